@@ -1,0 +1,22 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>io.nodepools</groupId>
+    <artifactId>nodepools-parent</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+  </parent>
+
+  <artifactId>sdk-aws</artifactId>
+  <name>Nodepools sdk-aws</name>
+  <description>Reserved for EKS node groups and kops instance groups. It holds no backend yet.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.nodepools</groupId>
+      <artifactId>sdk-api</artifactId>
+    </dependency>
+  </dependencies>
+</project>

@@ -1,0 +1,32 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>io.nodepools</groupId>
+    <artifactId>nodepools-parent</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+  </parent>
+
+  <artifactId>sdk-virtual</artifactId>
+  <name>Nodepools sdk-virtual</name>
+  <description>Pools of simulated nodes, stored as Helm releases.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.nodepools</groupId>
+      <artifactId>sdk-api</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.nodepools</groupId>
+      <artifactId>sdk-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>net.jqwik</groupId>
+      <artifactId>jqwik</artifactId>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+</project>
