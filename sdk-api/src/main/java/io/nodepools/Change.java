@@ -1,0 +1,122 @@
+package io.nodepools;
+
+import static java.util.Objects.requireNonNull;
+
+import io.nodepools.internal.Checks;
+import io.nodepools.internal.engine.Goal;
+import io.nodepools.internal.engine.Request;
+import java.util.Collection;
+
+/**
+ * One change to one pool, to be planned or applied. Targets are absolute, so applying a change
+ * again finishes it or finds nothing to do.
+ *
+ * @param <S> the backend's spec type
+ */
+public final class Change<S> {
+  private final Request<S> request;
+
+  private Change(Request<S> request) {
+    this.request = request;
+  }
+
+  private static <S> Change<S> of(String pool, Goal<S> goal) {
+    return new Change<>(Request.of(Checks.poolName(pool), goal));
+  }
+
+  /** Creates a pool. Repeating an identical create succeeds; a differing one is a conflict. */
+  public static <S> Change<S> create(NodepoolOptions<S> options) {
+    return of(options.name(), new Goal.Create<>(options));
+  }
+
+  /** Changes labels and taints in place. Nodes that gain a NoExecute taint are drained first. */
+  public static <S> Change<S> update(String pool, UpdateOptions options) {
+    return of(pool, new Goal.Update<>(options));
+  }
+
+  /** Changes the spec, and replaces in batches the nodes that no longer match it. */
+  public static <S> Change<S> updateSpec(String pool, S spec) {
+    return of(pool, new Goal.UpdateSpec<>(requireNonNull(spec, "spec")));
+  }
+
+  /**
+   * Sets the desired count. A pinned pool's bounds move with it; a ranged pool refuses a count
+   * outside its own. Scale-in drains and removes the nodes that are cheapest to drain.
+   */
+  public static <S> Change<S> scale(String pool, int desired) {
+    Checks.notNegative("desired", desired);
+    return of(pool, new Goal.Scale<>(desired));
+  }
+
+  /** Sets the desired count and the bounds. */
+  public static <S> Change<S> scale(String pool, Size size) {
+    return of(pool, new Goal.Resize<>(size));
+  }
+
+  /**
+   * Drains and removes these nodes, lowering the desired count by as many. A node outside the pool
+   * is refused; one that exists nowhere counts as removed, with a warning.
+   */
+  public static <S> Change<S> removeNodes(String pool, Collection<String> nodes) {
+    return of(pool, new Goal.RemoveNodes<>(Checks.nodeNames(nodes)));
+  }
+
+  /** Changes the version, and replaces in batches the nodes that are outdated. */
+  public static <S> Change<S> upgrade(String pool, UpgradeOptions options) {
+    return of(pool, new Goal.Upgrade<>(options));
+  }
+
+  /** Replaces every node, in batches. If an earlier such call failed, this finishes that one. */
+  public static <S> Change<S> replace(String pool) {
+    return of(pool, new Goal.ReplaceAll<>());
+  }
+
+  /** Replaces these nodes, in batches. Names are treated as in {@link #removeNodes}. */
+  public static <S> Change<S> replace(String pool, Collection<String> nodes) {
+    return of(pool, new Goal.Replace<>(Checks.nodeNames(nodes)));
+  }
+
+  /** Cordons and empties every node of the pool. They stay in it. */
+  public static <S> Change<S> drain(String pool, DrainOptions options) {
+    return Change.<S>of(pool, new Goal.Drain<>()).withDrain(options);
+  }
+
+  /** Lifts cordons, and withdraws the marks of a change that was left unfinished. */
+  public static <S> Change<S> uncordon(String pool, UncordonScope scope) {
+    return of(pool, new Goal.Uncordon<>(scope));
+  }
+
+  /** Drains and deletes a pool. Deleting an absent pool succeeds. */
+  public static <S> Change<S> delete(String pool) {
+    return of(pool, new Goal.Delete<>());
+  }
+
+  /** Returns this change with other options for the drains that it needs. */
+  public Change<S> withDrain(DrainOptions options) {
+    return new Change<>(request.withDrain(options));
+  }
+
+  /** Returns this change without its drains: pods die with their nodes, <b>budgets or not</b>. */
+  public Change<S> withoutDrain() {
+    return new Change<>(request.withoutDrain());
+  }
+
+  /** Returns this upgrade, replacement or spec update with another pace or health gate. */
+  public Change<S> withRollout(RolloutOptions options) {
+    return new Change<>(request.withRollout(options));
+  }
+
+  /** The name of the pool. */
+  public String pool() {
+    return request.pool();
+  }
+
+  Request<S> request() {
+    return request;
+  }
+
+  @Override
+  public String toString() {
+    return request.title();
+  }
+}

@@ -1,0 +1,90 @@
+package io.nodepools;
+
+import io.nodepools.internal.ValueStyle;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.immutables.value.Value;
+
+/** A Kubernetes Node, reduced to what matters for pools. */
+@Value.Immutable
+@ValueStyle
+public abstract class ClusterNode {
+  ClusterNode() {}
+
+  /** Starts a node; for backends and test doubles. */
+  public static Builder builder() {
+    return ImmutableClusterNode.builder();
+  }
+
+  /** The node's name. */
+  public abstract String name();
+
+  /** Tells this node from an earlier or later one of the same name. */
+  public abstract String uid();
+
+  /** The node's labels. */
+  public abstract Map<String, String> labels();
+
+  /** The node's annotations. */
+  public abstract Map<String, String> annotations();
+
+  /** The node's taints, those set by Kubernetes included. */
+  public abstract List<Taint> taints();
+
+  /** Whether the node is marked unschedulable. */
+  @Value.Default
+  public boolean cordoned() {
+    return false;
+  }
+
+  /**
+   * Whether the node is Ready, and Kubernetes has lifted the taints that it puts on unready ones.
+   */
+  @Value.Default
+  public boolean ready() {
+    return false;
+  }
+
+  /** The version that the kubelet reports. */
+  @Value.Default
+  public String kubeletVersion() {
+    return "";
+  }
+
+  /** The cloud's id for the machine. */
+  public abstract Optional<String> providerId();
+
+  /** What pods can use: {@code cpu} in millicores, {@code memory} in bytes, the rest as counts. */
+  public abstract Map<String, Long> allocatable();
+
+  /** Returns a builder that starts from this node. */
+  public final Builder toBuilder() {
+    return ImmutableClusterNode.builder().from(this);
+  }
+
+  /** Builds a {@link ClusterNode}. */
+  public interface Builder {
+    Builder name(String name);
+
+    Builder uid(String uid);
+
+    Builder labels(Map<String, ? extends String> labels);
+
+    Builder annotations(Map<String, ? extends String> annotations);
+
+    Builder taints(Iterable<? extends Taint> taints);
+
+    Builder cordoned(boolean cordoned);
+
+    Builder ready(boolean ready);
+
+    Builder kubeletVersion(String version);
+
+    Builder providerId(Optional<String> providerId);
+
+    Builder allocatable(Map<String, ? extends Long> resources);
+
+    ClusterNode build();
+  }
+}

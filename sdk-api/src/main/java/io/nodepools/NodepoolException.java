@@ -1,0 +1,159 @@
+package io.nodepools;
+
+import io.nodepools.internal.Text;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Any failure of a call: what kind it is, what it left behind and what stood in the way. */
+public final class NodepoolException extends RuntimeException {
+  private static final long serialVersionUID = 1L;
+  private static final int BLOCKERS_SHOWN = 10;
+
+  /** The kind of failure. */
+  public enum Code {
+    /** An argument is malformed, or the backend cannot accept it. */
+    INVALID_ARGUMENT,
+    /** The pool or node does not exist. */
+    NOT_FOUND,
+    /** Something different, or somebody else's, already has that name. */
+    CONFLICT,
+    /** The backend cannot do this, or cannot honour one of the options. */
+    UNSUPPORTED,
+    /** Something stands in the way that waiting will not cure; see the blockers. */
+    BLOCKED,
+    /** Another caller is changing the pool. */
+    BUSY,
+    /** Somebody changed what the plan rests on. Plan again. */
+    STALE_PLAN,
+    /** A time limit ran out; the blockers say what was still awaited. */
+    TIMEOUT,
+    /** The thread was interrupted. Its interrupt flag is still set. */
+    INTERRUPTED,
+    /** The health gate of a rolling replacement did not pass. */
+    UNHEALTHY,
+    /** The kubeconfig, or something it refers to, is missing or broken. */
+    CONFIGURATION,
+    /** No connection to the server could be made. */
+    UNREACHABLE,
+    /** The server was overloaded, failed or stopped answering. Trying again may help. */
+    UNAVAILABLE,
+    /** The server did not accept the credentials. */
+    UNAUTHENTICATED,
+    /** A permission is missing, or a policy forbids the request. */
+    FORBIDDEN,
+    /** The backend refused or failed for a reason of its own. */
+    BACKEND_FAILURE
+  }
+
+  /** What the failed call left behind. */
+  public enum Effect {
+    /** It changed nothing. */
+    NOTHING_CHANGED,
+    /** It made some of its changes. Repeating the call makes the rest. */
+    PARTLY_CHANGED,
+    /** A write was sent and its reply lost. Repeating the call is safe. */
+    UNKNOWN
+  }
+
+  private final Code code;
+  private final Effect effect;
+  private final String reason;
+  private final transient @Nullable List<Blocker> blockers;
+  private final transient @Nullable List<String> cordonedNodes;
+
+  /** Creates a failure that changed nothing. */
+  public NodepoolException(Code code, String reason) {
+    this(code, reason, List.of());
+  }
+
+  /** Creates a failure that changed nothing, with its cause. */
+  public NodepoolException(Code code, String reason, @Nullable Throwable cause) {
+    this(code, reason, Effect.NOTHING_CHANGED, List.of(), List.of(), cause);
+  }
+
+  /** Creates a failure that changed nothing, with what stood in the way. */
+  public NodepoolException(Code code, String reason, List<Blocker> blockers) {
+    this(code, reason, Effect.NOTHING_CHANGED, blockers, List.of(), null);
+  }
+
+  private NodepoolException(
+      Code code,
+      String reason,
+      Effect effect,
+      List<Blocker> blockers,
+      List<String> cordonedNodes,
+      @Nullable Throwable cause) {
+    super(message(reason, effect, blockers, cordonedNodes), cause);
+    this.code = code;
+    this.reason = reason;
+    this.effect = effect;
+    this.blockers = List.copyOf(blockers);
+    this.cordonedNodes = List.copyOf(cordonedNodes);
+  }
+
+  /** The kind of failure. */
+  public Code code() {
+    return code;
+  }
+
+  /** What the call left behind. */
+  public Effect effect() {
+    return effect;
+  }
+
+  /** The message without the blockers, the effect and the cordoned nodes. */
+  public String reason() {
+    return reason;
+  }
+
+  /** What stood in the way. The message shows the first ten. */
+  public List<Blocker> blockers() {
+    return blockers == null ? List.of() : blockers;
+  }
+
+  /** The nodes that this library cordoned for the change and that are still cordoned. */
+  public List<String> cordonedNodes() {
+    return cordonedNodes == null ? List.of() : cordonedNodes;
+  }
+
+  /** Returns this failure with other blockers. */
+  public NodepoolException withBlockers(List<Blocker> blockers) {
+    return copy(effect, blockers, cordonedNodes());
+  }
+
+  /** Returns this failure with what the whole call left behind. */
+  public NodepoolException withEffect(Effect effect, List<String> cordonedNodes) {
+    return copy(effect, blockers(), cordonedNodes);
+  }
+
+  private NodepoolException copy(Effect effect, List<Blocker> blockers, List<String> cordoned) {
+    NodepoolException copy =
+        new NodepoolException(code, reason, effect, blockers, cordoned, getCause());
+    copy.setStackTrace(getStackTrace());
+    Arrays.stream(getSuppressed()).forEach(copy::addSuppressed);
+    return copy;
+  }
+
+  private static String message(
+      String reason, Effect effect, List<Blocker> blockers, List<String> cordoned) {
+    StringBuilder message = new StringBuilder(reason);
+    blockers.stream()
+        .limit(BLOCKERS_SHOWN)
+        .forEach(blocker -> message.append("\n  - ").append(blocker));
+    if (blockers.size() > BLOCKERS_SHOWN) {
+      message.append("\n  - and ").append(blockers.size() - BLOCKERS_SHOWN).append(" more");
+    }
+    if (!cordoned.isEmpty()) {
+      message.append("\nLeft cordoned: ").append(Text.some(cordoned));
+    }
+    return message
+        .append(
+            switch (effect) {
+              case NOTHING_CHANGED -> "";
+              case PARTLY_CHANGED -> "\nThe change is partly made; repeat the call to finish it.";
+              case UNKNOWN -> "\nA write may have taken effect; repeating the call is safe.";
+            })
+        .toString();
+  }
+}

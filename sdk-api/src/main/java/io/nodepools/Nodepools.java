@@ -1,0 +1,148 @@
+package io.nodepools;
+
+import io.nodepools.internal.Checks;
+import io.nodepools.internal.engine.PoolEngine;
+import io.nodepools.spi.NodepoolDriver;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+
+/**
+ * The node pools of one backend on one cluster. Each backend has a builder that makes one.
+ *
+ * <p>Calls block until their work is done, stop when the thread is interrupted, and fail with a
+ * {@link NodepoolException}. After any failure or crash, make the same call again. Each verb is
+ * short for {@link #apply(Change)} with the {@link Change} of that name, which documents it. This
+ * class is safe for use by several threads.
+ *
+ * @param <S> the backend's spec type
+ */
+public final class Nodepools<S> implements AutoCloseable {
+  private final PoolEngine<S> engine;
+
+  private Nodepools(PoolEngine<S> engine) {
+    this.engine = engine;
+  }
+
+  /** Puts the engine over a driver, which it then owns; for authors of backends. */
+  public static <S> Nodepools<S> of(NodepoolDriver<S> driver, Cluster cluster, LockOptions lock) {
+    return new Nodepools<>(new PoolEngine<>(driver, cluster.port(), lock));
+  }
+
+  /** What this backend can do. */
+  public Set<Capability> capabilities() {
+    return engine.capabilities();
+  }
+
+  /** Returns every pool, ordered by name. */
+  public List<Summary> list() {
+    return engine.list();
+  }
+
+  /** Returns the pool of that name, if there is one. */
+  public Optional<Summary> find(String pool) {
+    return engine.find(pool);
+  }
+
+  /** Returns the pool's machines. */
+  public List<PoolNode> nodes(String pool) {
+    return engine.nodes(pool);
+  }
+
+  /** Works out what the change would do, without writing anything. */
+  public Plan plan(Change<S> change) {
+    return engine.plan(change.request());
+  }
+
+  /** Makes the change. */
+  public Result apply(Change<S> change) {
+    return apply(change, RunOptions.defaults());
+  }
+
+  /** Makes the change, with a deadline, a listener or without waiting. */
+  public Result apply(Change<S> change, RunOptions options) {
+    return engine.apply(change.request(), options);
+  }
+
+  /** Carries out a plan made by {@link #plan}, unless it is stale. */
+  public Result apply(Plan plan) {
+    return apply(plan, RunOptions.defaults());
+  }
+
+  /** Carries out a plan, with a deadline, a listener or without waiting. */
+  public Result apply(Plan plan, RunOptions options) {
+    return engine.apply(plan, options);
+  }
+
+  /** Creates a pool and waits until its nodes are ready. */
+  public Result create(NodepoolOptions<S> options) {
+    return apply(Change.create(options));
+  }
+
+  /** Changes labels and taints. */
+  public Result update(String pool, UpdateOptions options) {
+    return applyChecked(() -> Change.update(pool, options));
+  }
+
+  /** Changes the spec and replaces the nodes that no longer match it. */
+  public Result updateSpec(String pool, S spec) {
+    return applyChecked(() -> Change.updateSpec(pool, spec));
+  }
+
+  /** Sets the desired count. */
+  public Result scale(String pool, int desired) {
+    return applyChecked(() -> Change.scale(pool, desired));
+  }
+
+  /** Sets the desired count and the bounds. */
+  public Result scale(String pool, Size size) {
+    return applyChecked(() -> Change.scale(pool, size));
+  }
+
+  /** Drains and removes the named nodes, lowering the desired count. */
+  public Result removeNodes(String pool, Collection<String> nodes) {
+    return applyChecked(() -> Change.removeNodes(pool, nodes));
+  }
+
+  /** Changes the version and replaces the outdated nodes. */
+  public Result upgrade(String pool, UpgradeOptions options) {
+    return applyChecked(() -> Change.upgrade(pool, options));
+  }
+
+  /** Replaces every node. */
+  public Result replace(String pool) {
+    return applyChecked(() -> Change.replace(pool));
+  }
+
+  /** Replaces the named nodes. */
+  public Result replace(String pool, Collection<String> nodes) {
+    return applyChecked(() -> Change.replace(pool, nodes));
+  }
+
+  /** Cordons and empties the pool's nodes. */
+  public Result drain(String pool, DrainOptions options) {
+    return applyChecked(() -> Change.drain(pool, options));
+  }
+
+  /** Lifts the cordons that this library set. */
+  public Result uncordon(String pool) {
+    return applyChecked(() -> Change.uncordon(pool, UncordonScope.OURS));
+  }
+
+  /** Drains and deletes a pool. */
+  public Result delete(String pool) {
+    return applyChecked(() -> Change.delete(pool));
+  }
+
+  /** Stops what the backend runs in this process. The pools and the cluster connection stay. */
+  @Override
+  public void close() {
+    engine.close();
+  }
+
+  private Result applyChecked(Supplier<Change<S>> change) {
+    return apply(Checks.argument(change));
+  }
+}

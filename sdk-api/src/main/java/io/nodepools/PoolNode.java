@@ -1,0 +1,62 @@
+package io.nodepools;
+
+import io.nodepools.internal.ValueStyle;
+import java.util.Optional;
+import org.immutables.value.Value;
+
+/** One machine of a pool, which may not have registered with Kubernetes yet. */
+@Value.Immutable
+@ValueStyle
+public abstract class PoolNode {
+  PoolNode() {}
+
+  /** Starts a pool node; for backends. */
+  public static Builder builder() {
+    return ImmutablePoolNode.builder();
+  }
+
+  /** The Node's name, or the backend's name for a machine that has no Node. */
+  public abstract String name();
+
+  /** The backend's lasting id for the machine, such as an instance id; by default the name. */
+  @Value.Default
+  public String id() {
+    return name();
+  }
+
+  /** The Kubernetes Node, if there is one and it is known to be this machine's. */
+  public abstract Optional<ClusterNode> node();
+
+  /** Whether the machine matches the pool's current spec and version. */
+  @Value.Default
+  public boolean upToDate() {
+    return true;
+  }
+
+  /** Whether its replacement was started, so that it no longer counts towards the pool's size. */
+  @Value.Default
+  public boolean surplus() {
+    return false;
+  }
+
+  /** Whether it has a Node that is ready. */
+  @Value.Derived
+  public boolean ready() {
+    return node().filter(ClusterNode::ready).isPresent();
+  }
+
+  /** Builds a {@link PoolNode}. */
+  public interface Builder {
+    Builder name(String name);
+
+    Builder id(String id);
+
+    Builder node(Optional<? extends ClusterNode> node);
+
+    Builder upToDate(boolean upToDate);
+
+    Builder surplus(boolean surplus);
+
+    PoolNode build();
+  }
+}

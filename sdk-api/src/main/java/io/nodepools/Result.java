@@ -1,0 +1,47 @@
+package io.nodepools;
+
+import io.nodepools.internal.ValueStyle;
+import java.util.List;
+import org.immutables.value.Value;
+
+/** What a successful call did. */
+@Value.Immutable
+@ValueStyle
+public abstract class Result {
+  Result() {}
+
+  /** Starts a result; for tests of code that takes one. */
+  public static Builder builder() {
+    return ImmutableResult.builder();
+  }
+
+  /** Whether anything was written. It is not when all was already as asked. */
+  public abstract boolean changed();
+
+  /** The nodes that were removed or replaced. */
+  public abstract List<String> removedNodes();
+
+  /** The nodes that this library cordoned for the change and that are still cordoned. */
+  public abstract List<String> cordonedNodes();
+
+  /** The pods that were evicted, each as {@code namespace/name}. */
+  public abstract List<String> evictedPods();
+
+  /** What the listener was warned of. */
+  public abstract List<String> warnings();
+
+  /** Builds a {@link Result}. */
+  public interface Builder {
+    Builder changed(boolean changed);
+
+    Builder removedNodes(Iterable<String> nodes);
+
+    Builder cordonedNodes(Iterable<String> nodes);
+
+    Builder evictedPods(Iterable<String> pods);
+
+    Builder warnings(Iterable<String> warnings);
+
+    Result build();
+  }
+}

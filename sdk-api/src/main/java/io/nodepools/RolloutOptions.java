@@ -1,0 +1,96 @@
+package io.nodepools;
+
+import io.nodepools.internal.Checks;
+import io.nodepools.internal.ValueStyle;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import org.immutables.value.Value;
+
+/** The pace of a rolling replacement, and what must hold between its batches. */
+@Value.Immutable
+@ValueStyle
+public abstract class RolloutOptions {
+  RolloutOptions() {}
+
+  /** Starts with the defaults. */
+  public static Builder builder() {
+    return ImmutableRolloutOptions.builder();
+  }
+
+  /** Returns the defaults. */
+  public static RolloutOptions defaults() {
+    return builder().build();
+  }
+
+  /**
+   * How many nodes the pool may have above its desired count; a percentage rounds up. Unset, it is
+   * 1 where the backend has {@link Capability#SURGE}, else 0.
+   */
+  public abstract Optional<Amount> maxSurge();
+
+  /**
+   * How many of the desired nodes may be out of service; a percentage rounds down. Unset, it is 0.
+   * Where there is no surge it is at least 1.
+   */
+  public abstract Optional<Amount> maxUnavailable();
+
+  /** Further checks for the health gate, which always requires the new nodes to be Ready. */
+  public abstract List<HealthCheck> healthChecks();
+
+  /** How often in a row the gate must pass; twice by default. */
+  @Value.Default
+  public int healthPasses() {
+    return 2;
+  }
+
+  /** The time between two passes of the gate; 1 second by default. */
+  @Value.Default
+  public Duration healthInterval() {
+    return Duration.ofSeconds(1);
+  }
+
+  /** How long the gate may fail before the replacement stops; 15 minutes by default. */
+  @Value.Default
+  public Duration healthTimeout() {
+    return Duration.ofMinutes(15);
+  }
+
+  @Value.Check
+  void check() {
+    boolean stuck =
+        maxSurge().filter(Amount::isZero).isPresent()
+            && maxUnavailable().filter(Amount::isZero).isPresent();
+    Checks.that(!stuck, "maxUnavailable", 0, "must be above 0 when maxSurge is 0");
+    Checks.positive("healthPasses", healthPasses());
+    Checks.positive("healthInterval", healthInterval());
+    Checks.positive("healthTimeout", healthTimeout());
+  }
+
+  /** Builds {@link RolloutOptions}. */
+  public interface Builder {
+    Builder maxSurge(Amount nodes);
+
+    default Builder maxSurge(int nodes) {
+      Checks.notNegative("maxSurge", nodes);
+      return maxSurge(Amount.of(nodes));
+    }
+
+    Builder maxUnavailable(Amount nodes);
+
+    default Builder maxUnavailable(int nodes) {
+      Checks.notNegative("maxUnavailable", nodes);
+      return maxUnavailable(Amount.of(nodes));
+    }
+
+    Builder addHealthCheck(HealthCheck check);
+
+    Builder healthPasses(int passes);
+
+    Builder healthInterval(Duration interval);
+
+    Builder healthTimeout(Duration timeout);
+
+    RolloutOptions build();
+  }
+}

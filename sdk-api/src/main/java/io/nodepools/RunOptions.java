@@ -1,0 +1,73 @@
+package io.nodepools;
+
+import io.nodepools.internal.Checks;
+import io.nodepools.internal.ValueStyle;
+import java.time.Duration;
+import java.util.Optional;
+import org.immutables.value.Value;
+
+/** How one call runs: its deadline, its listener and whether it waits. */
+@Value.Immutable
+@ValueStyle
+public abstract class RunOptions {
+  RunOptions() {}
+
+  /** Starts with the defaults. */
+  public static Builder builder() {
+    return ImmutableRunOptions.builder();
+  }
+
+  /** Returns the defaults. */
+  public static RunOptions defaults() {
+    return builder().build();
+  }
+
+  /** The limit for the whole call. Unset, only the limits of its drains and waits apply. */
+  public abstract Optional<Duration> timeout();
+
+  /** The limit for each wait, such as for new nodes to be Ready; 30 minutes by default. */
+  @Value.Default
+  public Duration waitTimeout() {
+    return Duration.ofMinutes(30);
+  }
+
+  /** How long to wait for another caller's lock before failing as busy; not at all by default. */
+  @Value.Default
+  public Duration lockWait() {
+    return Duration.ZERO;
+  }
+
+  /**
+   * Whether to return once the backend has accepted the change. Refused if the change needs a drain
+   * or a rolling replacement, which this process has to see through.
+   */
+  @Value.Default
+  public boolean detach() {
+    return false;
+  }
+
+  /** Who hears of progress; nobody by default. */
+  public abstract Optional<ProgressListener> listener();
+
+  @Value.Check
+  void check() {
+    timeout().ifPresent(timeout -> Checks.positive("timeout", timeout));
+    Checks.positive("waitTimeout", waitTimeout());
+    Checks.notNegative("lockWait", lockWait());
+  }
+
+  /** Builds {@link RunOptions}. */
+  public interface Builder {
+    Builder timeout(Duration timeout);
+
+    Builder waitTimeout(Duration timeout);
+
+    Builder lockWait(Duration wait);
+
+    Builder detach(boolean detach);
+
+    Builder listener(ProgressListener listener);
+
+    RunOptions build();
+  }
+}

@@ -1,0 +1,56 @@
+package io.nodepools.internal;
+
+import io.nodepools.spi.Subscription;
+import io.nodepools.spi.Timekeeper;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+
+/** Real time and real threads. */
+public final class SystemTime implements Timekeeper {
+  @Override
+  public Instant now() {
+    return Instant.now();
+  }
+
+  @Override
+  public long nanoTime() {
+    return System.nanoTime();
+  }
+
+  @Override
+  public void await(Semaphore wakeUp, Duration limit) throws InterruptedException {
+    if (wakeUp.tryAcquire(limit.toNanos(), TimeUnit.NANOSECONDS)) {
+      wakeUp.drainPermits();
+    }
+  }
+
+  @Override
+  public Subscription every(String name, Duration period, Runnable task) {
+    CountDownLatch closed = new CountDownLatch(1);
+    Thread thread =
+        Threads.start(
+            name,
+            () -> {
+              try {
+                while (!closed.await(period.toNanos(), TimeUnit.NANOSECONDS)) {
+                  task.run();
+                }
+              } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
+              }
+            });
+    return () -> {
+      closed.countDown();
+      thread.interrupt();
+      Threads.join(thread);
+    };
+  }
+
+  @Override
+  public boolean allowsThreads() {
+    return true;
+  }
+}

@@ -1,0 +1,229 @@
+package io.nodepools.internal;
+
+import com.google.gson.JsonElement;
+import com.google.gson.JsonNull;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonPrimitive;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.Reader;
+import java.math.BigInteger;
+import java.nio.charset.CharacterCodingException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+import org.yaml.snakeyaml.LoaderOptions;
+import org.yaml.snakeyaml.Yaml;
+import org.yaml.snakeyaml.error.MarkedYAMLException;
+import org.yaml.snakeyaml.error.YAMLException;
+import org.yaml.snakeyaml.nodes.MappingNode;
+import org.yaml.snakeyaml.nodes.Node;
+import org.yaml.snakeyaml.nodes.NodeTuple;
+import org.yaml.snakeyaml.nodes.ScalarNode;
+import org.yaml.snakeyaml.nodes.SequenceNode;
+import org.yaml.snakeyaml.nodes.Tag;
+import org.yaml.snakeyaml.reader.UnicodeReader;
+
+/**
+ * A place in a YAML or JSON file. Scalars stay the text that was written, so {@code 007} and {@code
+ * 1.10} survive. Every failure is an {@link IllegalArgumentException} that names the source and the
+ * line, and quotes no value, since values may be secrets.
+ */
+public final class YamlNode {
+  private static final int MAX_BYTES = 8 << 20;
+  private static final int MAX_NESTING = 50;
+  private static final int MAX_VALUES = 1_000_000;
+
+  private final String source;
+  private final String path;
+  private final int line;
+  private final @Nullable Node node;
+
+  private YamlNode(String source, String path, int line, @Nullable Node node) {
+    this.source = source;
+    this.path = path;
+    this.line = node == null ? line : node.getStartMark().getLine() + 1;
+    this.node = node == null || Tag.NULL.equals(node.getTag()) ? null : node;
+  }
+
+  /** Reads the documents of a file, leaving out the blank ones. */
+  public static List<YamlNode> read(Path file) throws IOException {
+    try (InputStream in = Files.newInputStream(file)) {
+      byte[] bytes = in.readNBytes(MAX_BYTES + 1);
+      if (bytes.length > MAX_BYTES) {
+        throw new IllegalArgumentException(file + " is larger than the limit of 8 MiB");
+      }
+      return parse(file.toString(), new UnicodeReader(new ByteArrayInputStream(bytes)));
+    }
+  }
+
+  /** Reads the documents of a text, leaving out the blank ones. */
+  public static List<YamlNode> parse(String source, Reader text) {
+    LoaderOptions limits = new LoaderOptions();
+    limits.setCodePointLimit(MAX_BYTES);
+    limits.setNestingDepthLimit(MAX_NESTING);
+
+    List<YamlNode> documents = new ArrayList<>();
+    try {
+      for (Node root : new Yaml(limits).composeAll(text)) {
+        checkExpansion(source, root, 0, new AtomicInteger());
+        documents.add(new YamlNode(source, "", 1, root));
+      }
+    } catch (MarkedYAMLException e) {
+      // Not chained: its message shows the offending line.
+      int line = e.getProblemMark() == null ? 1 : e.getProblemMark().getLine() + 1;
+      throw new IllegalArgumentException(
+          source + ", line " + line + ": not valid YAML: " + e.getProblem());
+    } catch (YAMLException | ClassCastException | NumberFormatException e) {
+      boolean encoding = e.getCause() instanceof CharacterCodingException;
+      throw new IllegalArgumentException(
+          source
+              + ": "
+              + (encoding
+                  ? "not UTF-8 text; save it as UTF-8"
+                  : "not valid YAML: " + e.getMessage()));
+    }
+    documents.removeIf(YamlNode::isAbsent);
+    return documents;
+  }
+
+  /** Aliases can make a small file endless, so it is measured once with all of them followed. */
+  private static void checkExpansion(String source, Node node, int depth, AtomicInteger values) {
+    if (depth > MAX_NESTING || values.incrementAndGet() > MAX_VALUES) {
+      throw new YamlNode(source, "", 1, node)
+          .error(
+              "expands past the limits of "
+                  + MAX_NESTING
+                  + " levels and "
+                  + MAX_VALUES
+                  + " values");
+    }
+    if (node instanceof SequenceNode sequence) {
+      sequence.getValue().forEach(item -> checkExpansion(source, item, depth + 1, values));
+    } else if (node instanceof MappingNode mapping) {
+      mapping
+          .getValue()
+          .forEach(entry -> checkExpansion(source, entry.getValueNode(), depth + 1, values));
+    }
+  }
+
+  public boolean isAbsent() {
+    return node == null;
+  }
+
+  /** The value of a key of this mapping, which may be absent. */
+  public YamlNode get(String key) {
+    return entries().getOrDefault(key, new YamlNode(source, child(key), line, null));
+  }
+
+  public Map<String, YamlNode> entries() {
+    Map<String, YamlNode> entries = new LinkedHashMap<>();
+    if (node == null) {
+      return entries;
+    }
+    if (!(node instanceof MappingNode mapping)) {
+      throw error("must be a mapping of keys to values");
+    }
+    // Merges are resolved here because SnakeYAML's own never returns from one that refers to
+    // itself.
+    List<YamlNode> merged = new ArrayList<>();
+    for (NodeTuple tuple : mapping.getValue()) {
+      String key = new YamlNode(source, child("a key"), line, tuple.getKeyNode()).text().orElse("");
+      YamlNode value = new YamlNode(source, child(key), line, tuple.getValueNode());
+      if (Tag.MERGE.equals(tuple.getKeyNode().getTag())) {
+        merged.addAll(value.node instanceof SequenceNode ? value.items() : List.of(value));
+      } else if (entries.put(key, value) != null) {
+        throw value.error("is given twice");
+      }
+    }
+    merged.forEach(base -> base.entries().forEach(entries::putIfAbsent));
+    return entries;
+  }
+
+  public List<YamlNode> items() {
+    if (node == null) {
+      return List.of();
+    }
+    if (!(node instanceof SequenceNode sequence)) {
+      throw error("must be a list");
+    }
+    List<YamlNode> items = new ArrayList<>();
+    for (Node item : sequence.getValue()) {
+      items.add(new YamlNode(source, path + "[" + items.size() + "]", line, item));
+    }
+    return items;
+  }
+
+  /** The scalar as written; nothing if it is absent or empty. */
+  public Optional<String> text() {
+    if (node == null) {
+      return Optional.empty();
+    }
+    if (!(node instanceof ScalarNode scalar)) {
+      throw error("must be a single value");
+    }
+    return Optional.of(scalar.getValue()).filter(text -> !text.isEmpty());
+  }
+
+  public String requiredText() {
+    return text().orElseThrow(() -> error("is missing"));
+  }
+
+  public List<String> texts() {
+    return items().stream().map(item -> item.text().orElse("")).toList();
+  }
+
+  /** The flag, false if it is absent. */
+  public boolean flag() {
+    return switch (text().orElse("false").toLowerCase(Locale.ROOT)) {
+      case "true", "yes", "on" -> true;
+      case "false", "no", "off" -> false;
+      default -> throw error("must be true or false");
+    };
+  }
+
+  /** This place as JSON, for handing on. Only booleans and whole numbers keep their type. */
+  public JsonElement toJson() {
+
+    if (node instanceof MappingNode) {
+      JsonObject object = new JsonObject();
+      entries().forEach((key, value) -> object.add(key, value.toJson()));
+      return object;
+    }
+    if (node instanceof SequenceNode) {
+      return Json.array(items(), item -> item.toJson());
+    }
+    if (node == null) {
+      return JsonNull.INSTANCE;
+    }
+    String text = text().orElse("");
+    if (Tag.INT.equals(node.getTag()) && text.matches("0|-?[1-9][0-9]*")) {
+      return new JsonPrimitive(new BigInteger(text));
+    }
+    return Tag.BOOL.equals(node.getTag()) ? new JsonPrimitive(flag()) : new JsonPrimitive(text);
+  }
+
+  /** Returns an error about this place. */
+  public IllegalArgumentException error(String problem) {
+    return new IllegalArgumentException(
+        source
+            + ", line "
+            + line
+            + ": "
+            + (path.isEmpty() ? "the document" : path)
+            + " "
+            + problem);
+  }
+
+  private String child(String key) {
+    return path.isEmpty() ? key : path + "." + key;
+  }
+}

@@ -1,0 +1,129 @@
+package io.nodepools.internal.engine;
+
+import static java.util.Objects.requireNonNull;
+
+import io.nodepools.Blocker;
+import io.nodepools.HealthCheck;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.PoolNode;
+import io.nodepools.RolloutOptions;
+import io.nodepools.internal.Text;
+import io.nodepools.spi.Pool;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Holds a rolling replacement until the pool is whole and the caller's checks pass. */
+final class HealthGate<S> {
+  private final PoolContext<S> context;
+  private final RolloutOptions options;
+  private final Predicate<PoolNode> excused;
+  private @Nullable Pool<S> latest;
+  private List<Blocker> problems = List.of();
+
+  /** {@code excused} nodes need not be ready, as those awaiting replacement need not. */
+  HealthGate(PoolContext<S> context, Predicate<PoolNode> excused) {
+    this.context = context;
+    this.options = context.request().rollout();
+    this.excused = excused;
+  }
+
+  /** Waits until the pool is healthy and rid of {@code retired}, and returns that reading of it. */
+  Pool<S> pass(List<PoolNode> retired) {
+    Run run = context.run();
+    long began = run.nanos();
+    try {
+      run.within(options.healthTimeout(), "The health gate", () -> passRepeatedly(retired));
+    } catch (NodepoolException e) {
+      if (e.code() != Code.TIMEOUT) {
+        throw e;
+      }
+      if (run.nanos() - began < Run.toNanos(options.healthTimeout())) {
+        throw e.withBlockers(problems);
+      }
+      throw new NodepoolException(
+              Code.UNHEALTHY,
+              "Pool "
+                  + context.name()
+                  + " did not pass its health gate within "
+                  + Text.duration(options.healthTimeout())
+                  + ", so no further node is replaced",
+              e)
+          .withBlockers(problems);
+    }
+    return requireNonNull(latest);
+  }
+
+  private void passRepeatedly(List<PoolNode> retired) {
+    Run run = context.run();
+    for (int passes = 0; passes < options.healthPasses(); ) {
+      if (passes > 0) {
+        run.pause(options.healthInterval());
+      }
+      if (run.retrying(() -> inspect(retired)).isEmpty()) {
+        passes++;
+      } else {
+        run.poll(() -> inspect(retired));
+        passes = 1;
+      }
+    }
+  }
+
+  private Optional<String> inspect(List<PoolNode> retired) {
+    Pool<S> pool = context.read();
+    latest = pool;
+    context.run().perform(pool.repair());
+    List<Blocker> found = nodeProblems(pool, retired);
+    if (found.isEmpty()) {
+      options
+          .healthChecks()
+          .forEach(
+              check -> ask(check, pool).ifPresent(reason -> found.add(unhealthy(reason).build())));
+    }
+    problems = found;
+    return found.isEmpty() ? Optional.empty() : Optional.of("Not healthy yet: " + Text.some(found));
+  }
+
+  private List<Blocker> nodeProblems(Pool<S> pool, List<PoolNode> retired) {
+    List<Blocker> found = new ArrayList<>();
+    int counted = 0;
+    for (PoolNode node : pool.nodes()) {
+      if (node.surplus()) {
+        continue;
+      }
+      counted++;
+      if (!node.ready() && !excused.test(node)) {
+        found.add(
+            unhealthy(node.node().isPresent() ? "it is not ready" : "it has not joined")
+                .node(node.name())
+                .build());
+      }
+    }
+    int desired = pool.summary().size().desired();
+    if (counted < desired) {
+      found.add(
+          unhealthy("the pool has " + counted + " of " + Text.count(desired, "machine")).build());
+    }
+    if (!retired.isEmpty()) {
+      Removal.stillIn(pool, retired)
+          .forEach(
+              node -> found.add(unhealthy("it is still shutting down").node(node.name()).build()));
+    }
+    return found;
+  }
+
+  private static Optional<String> ask(HealthCheck check, Pool<?> pool) {
+    try {
+      return check.problem(pool.summary(), List.copyOf(pool.nodes()));
+    } catch (RuntimeException e) {
+      return Optional.of("a health check threw " + e);
+    }
+  }
+
+  private static Blocker.Builder unhealthy(String reason) {
+    return Blocker.builder(Blocker.Kind.UNHEALTHY, reason);
+  }
+}

@@ -1,0 +1,132 @@
+package io.nodepools.internal.engine;
+
+import io.nodepools.ClusterNode;
+import io.nodepools.DrainOptions;
+import io.nodepools.NodeSelection;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.Plan;
+import io.nodepools.Result;
+import io.nodepools.RunOptions;
+import io.nodepools.UncordonScope;
+import io.nodepools.internal.Text;
+import io.nodepools.spi.ClusterPort;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** Drains and uncordons any nodes, with no backend. */
+public final class NodeEngine {
+  private final ClusterPort port;
+
+  /** A drain or an uncordon, to be planned or applied. */
+  public sealed interface Job {
+    NodeSelection selection();
+
+    String title();
+  }
+
+  public record DrainJob(NodeSelection selection, DrainOptions options) implements Job {
+    @Override
+    public String title() {
+      return "drain " + selection;
+    }
+  }
+
+  public record UncordonJob(NodeSelection selection, UncordonScope scope) implements Job {
+    @Override
+    public String title() {
+      return "uncordon " + selection;
+    }
+  }
+
+  public NodeEngine(ClusterPort port) {
+    this.port = port;
+  }
+
+  public List<ClusterNode> nodes(NodeSelection selection) {
+    return Calls.read(port, run -> select(run, selection));
+  }
+
+  public Plan plan(Job job) {
+    return Calls.read(
+        port,
+        run -> {
+          Draft draft = draft(run, job);
+          Outlook.addWarnings(port, run, draft);
+          return new ReviewedPlan(draft, origin(), job);
+        });
+  }
+
+  public Result apply(Job job, RunOptions options) {
+    return apply(job, options, draft -> {});
+  }
+
+  public Result apply(Plan plan, RunOptions options) {
+    ReviewedPlan reviewed = ReviewedPlan.from(plan, origin());
+    return apply((Job) reviewed.subject(), options, reviewed::requireCovers);
+  }
+
+  private Result apply(Job job, RunOptions options, Consumer<Draft> check) {
+    return Calls.change(
+        port,
+        options,
+        job.title(),
+        run ->
+            run.retrying(
+                () -> {
+                  Draft draft = draft(run, job);
+                  if (!run.isUnderWay()) {
+                    check.accept(draft);
+                  }
+                  draft.carryOut(run);
+                }));
+  }
+
+  private Draft draft(Run run, Job job) {
+    Draft draft = new Draft(job.title());
+    List<ClusterNode> nodes = selectStrictly(run, job.selection(), draft);
+    if (job instanceof DrainJob drain) {
+      PodRules rules = new PodRules(drain.options(), PodRules.Aim.DRAIN);
+      draft.addDrain(
+          new Forecast(port, run, rules, nodes),
+          nodes,
+          () -> Drain.nodes(port, run, rules, () -> select(run, job.selection())));
+    } else if (job instanceof UncordonJob uncordon) {
+      draft.addRelease(new Marks(port, run), nodes, uncordon.scope());
+    }
+    return draft;
+  }
+
+  private List<ClusterNode> select(Run run, NodeSelection selection) {
+    List<ClusterNode> nodes =
+        selection
+            .selector()
+            .map(selector -> port.nodesMatching(run, selector))
+            .orElseGet(() -> port.nodesNamed(run, selection.names()));
+    return nodes.stream()
+        .sorted(Comparator.comparing(ClusterNode::name, Text.NATURAL_ORDER))
+        .toList();
+  }
+
+  /** A misspelt name must not pass for a drained node. */
+  private List<ClusterNode> selectStrictly(Run run, NodeSelection selection, Draft draft) {
+    List<ClusterNode> nodes = select(run, selection);
+    Set<String> missing = new LinkedHashSet<>(selection.names());
+    nodes.forEach(node -> missing.remove(node.name()));
+    if (!missing.isEmpty()) {
+      throw new NodepoolException(
+          Code.NOT_FOUND, "The cluster has no " + Text.nodes(List.copyOf(missing)));
+    }
+    if (nodes.isEmpty()) {
+      draft.warn("no node matches " + selection.selector().orElse(""));
+    }
+    return nodes;
+  }
+
+  private String origin() {
+    return "the nodes of " + port.id();
+  }
+}

@@ -1,0 +1,195 @@
+package io.nodepools.internal.engine;
+
+import static java.util.stream.Collectors.toSet;
+
+import io.nodepools.Blocker;
+import io.nodepools.ClusterNode;
+import io.nodepools.NodepoolException;
+import io.nodepools.spi.Budget;
+import io.nodepools.spi.ClusterPod;
+import io.nodepools.spi.PodWatcher;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Semaphore;
+
+/**
+ * Keeps the pods of a drain's nodes up to date. The watch's threads only queue what they hear; the
+ * drain's thread applies it.
+ */
+final class PodLedger implements PodWatcher {
+  /** How many of a controller's pods may arrive, beyond those first found, before we stop. */
+  private static final int RETURNS_TOLERATED = 3;
+
+  private final Run run;
+  private final PodRules rules;
+  private final Budgets budgets;
+  private final Semaphore wakeUp;
+  private final Queue<Runnable> heard = new ConcurrentLinkedQueue<>();
+  private final Map<String, DrainingNode> nodes = new HashMap<>();
+  private final Set<String> listed = new HashSet<>();
+  private final Map<String, Integer> returnsLeft = new HashMap<>();
+  private final List<Arrival> arrivals = new ArrayList<>();
+
+  private record Arrival(DrainingNode node, LeavingPod pod, boolean late) {}
+
+  PodLedger(Run run, PodRules rules, Budgets budgets, Semaphore wakeUp) {
+    this.run = run;
+    this.rules = rules;
+    this.budgets = budgets;
+    this.wakeUp = wakeUp;
+  }
+
+  boolean tracks(ClusterNode node) {
+    return nodes.containsKey(node.name());
+  }
+
+  List<DrainingNode> track(List<ClusterNode> joined) {
+    List<DrainingNode> tracked = joined.stream().map(DrainingNode::new).toList();
+    tracked.forEach(node -> nodes.put(node.name(), node));
+    return tracked;
+  }
+
+  /** Refreshes the nodes that are still there, and drops and returns the others. */
+  List<DrainingNode> keepOnly(List<ClusterNode> current) {
+    Map<String, DrainingNode> vanished = new HashMap<>(nodes);
+    for (ClusterNode node : current) {
+      DrainingNode known = vanished.remove(node.name());
+      if (known != null) {
+        known.refresh(node);
+      }
+    }
+    nodes.keySet().removeAll(vanished.keySet());
+    listed.removeAll(vanished.keySet());
+    return List.copyOf(vanished.values());
+  }
+
+  /** Applies what was heard, fails if a new pod blocks, and returns the nodes that gained work. */
+  List<DrainingNode> takeChanges() {
+    for (Runnable change = heard.poll(); change != null; change = heard.poll()) {
+      change.run();
+    }
+    Instant now = run.time().now();
+    List<Arrival> relevant =
+        arrivals.stream()
+            .filter(
+                arrival ->
+                    rules.treatment(arrival.pod().pod(), arrival.node().node(), now)
+                        != PodRules.Treatment.LEAVE)
+            .toList();
+    arrivals.clear();
+    run.retrying(
+        () -> budgets.load(relevant.stream().map(arrival -> arrival.pod().pod()).toList()));
+    List<Blocker> blockers = relevant.stream().flatMap(arrival -> admit(arrival).stream()).toList();
+    if (!blockers.isEmpty()) {
+      blockers.forEach(run.progress()::blocked);
+      throw Drain.blocked(blockers);
+    }
+    return relevant.stream().map(Arrival::node).toList();
+  }
+
+  /**
+   * Pods that tolerate the cordon can come back for ever. Once a controller's have done so often
+   * enough they are left alone, unless a budget guards them: ending their node would break it.
+   */
+  private Optional<Blocker> admit(Arrival arrival) {
+    ClusterPod pod = arrival.pod().pod();
+    if (pod.deletionDeadline().isPresent()) {
+      return Optional.empty();
+    }
+    Optional<Blocker> objection = rules.objection(pod);
+    if (objection.isPresent() || pod.controller().isEmpty()) {
+      return objection;
+    }
+    String controller = pod.controller().get();
+    int left = returnsLeft.getOrDefault(controller, RETURNS_TOLERATED) + (arrival.late() ? -1 : 1);
+    returnsLeft.put(controller, left);
+    if (left >= 0 || !arrival.late()) {
+      return Optional.empty();
+    }
+    if (!pod.toleratesCordon()) {
+      // Somebody may have lifted the cordon for a moment, so these are never given up on.
+      run.progress()
+          .warn(
+              "pods of "
+                  + controller
+                  + " keep arriving; is the cordon being lifted, or do they name their node?");
+      return Optional.empty();
+    }
+    String reason = "the pods of " + controller + " tolerate the cordon and keep coming back";
+    List<Budget> guards = budgets.selecting(pod);
+    if (!rules.options().disableEviction() && (!guards.isEmpty() || budgets.areUnreadable())) {
+      return Optional.of(PodRules.blocker(Blocker.Kind.RETURNING_POD, pod, reason, guards));
+    }
+    arrival.pod().leaveAlone();
+    run.progress().warn(reason + ", so they are left there");
+    return Optional.empty();
+  }
+
+  @Override
+  public void reset(Set<String> names, List<ClusterPod> pods) {
+    hear(
+        () -> {
+          Set<String> present = pods.stream().map(ClusterPod::uid).collect(toSet());
+          for (String name : names) {
+            DrainingNode node = nodes.get(name);
+            if (node != null) {
+              node.podsByUid().keySet().retainAll(present);
+            }
+          }
+          pods.forEach(this::put);
+          listed.addAll(names);
+        });
+  }
+
+  @Override
+  public void changed(ClusterPod pod) {
+    hear(() -> put(pod));
+  }
+
+  @Override
+  public void gone(ClusterPod pod) {
+    hear(
+        () -> {
+          DrainingNode node = nodes.get(pod.node());
+          if (node != null) {
+            node.podsByUid().remove(pod.uid());
+          }
+        });
+  }
+
+  @Override
+  public void failed(NodepoolException failure) {
+    hear(
+        () -> {
+          throw failure;
+        });
+  }
+
+  private void hear(Runnable change) {
+    heard.add(change);
+    wakeUp.release();
+  }
+
+  private void put(ClusterPod pod) {
+    DrainingNode node = nodes.get(pod.node());
+    if (node == null) {
+      return;
+    }
+    LeavingPod known = node.podsByUid().get(pod.uid());
+    if (known != null) {
+      known.refresh(pod);
+      return;
+    }
+    LeavingPod arrived = new LeavingPod(node, pod);
+    node.podsByUid().put(pod.uid(), arrived);
+    arrivals.add(new Arrival(node, arrived, listed.contains(pod.node())));
+  }
+}

@@ -1,0 +1,215 @@
+package io.nodepools.internal.engine;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.nodepools.LockOptions;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.RunOptions;
+import io.nodepools.internal.Text;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.ClusterPort;
+import io.nodepools.spi.Lease;
+import io.nodepools.spi.Subscription;
+import io.nodepools.spi.Timekeeper;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A Lease that keeps two callers off one pool. It is renewed in the background and deleted at the
+ * end. A holder that has not renewed for half the expiry proves that it still holds the Lease
+ * before it takes another step.
+ */
+final class PoolLock {
+  private static final Logger LOG = LoggerFactory.getLogger(PoolLock.class);
+  private static final Pattern PLAIN_NAME =
+      Pattern.compile("[a-z0-9][-a-z0-9]{0,61}[a-z0-9]|[a-z0-9]");
+  private static final Duration RIVAL_POLL = Duration.ofMillis(250);
+  private static final Duration RELEASE_LIMIT = Duration.ofSeconds(2);
+
+  private final ClusterPort port;
+  private final Timekeeper time;
+  private final String pool;
+  private final Lease claim;
+  private @Nullable Lease held;
+  private volatile long renewedAt;
+  private volatile boolean lost;
+  private volatile boolean mayHold;
+
+  PoolLock(ClusterPort port, LockOptions options, String backend, String pool, String purpose) {
+    this.port = port;
+    this.time = port.time();
+    this.pool = pool;
+    this.claim =
+        Lease.builder()
+            .namespace(options.namespace())
+            .name(leaseName(backend, pool))
+            // Unique to the call, so that two threads of one process are rivals too.
+            .holder(options.holder() + " #" + UUID.randomUUID().toString().substring(0, 8))
+            .purpose(purpose)
+            .renewedAt(time.now())
+            .duration(Duration.ofSeconds(options.expiry().toSeconds()))
+            .build();
+  }
+
+  /** Runs the work under the lock. After an {@link Error} the lock is left to expire. */
+  void hold(Run run, Runnable work) {
+    try {
+      acquire(run);
+      run.guardWith(this::confirm);
+      Subscription renewal = time.every("lock", claim.duration().dividedBy(6), this::renewQuietly);
+      try (renewal) {
+        work.run();
+      }
+    } catch (RuntimeException e) {
+      release();
+      throw e;
+    }
+    release();
+  }
+
+  private void acquire(Run run) {
+    long giveUpAt = run.nanos() + Run.toNanos(run.options().lockWait());
+    while (true) {
+      Optional<Lease> rival = run.retrying(() -> tryAcquire(run.remaining()));
+      if (rival.isEmpty()) {
+        return;
+      }
+      if (run.nanos() >= giveUpAt) {
+        throw busy(rival.get());
+      }
+      run.pause(RIVAL_POLL);
+    }
+  }
+
+  /** Returns the rival's lease, or nothing once the lock is ours. */
+  private synchronized Optional<Lease> tryAcquire(Duration limit) {
+    Run call = callWithin(limit);
+    try {
+      if (write(call, Optional.empty())) {
+        return Optional.empty();
+      }
+      Optional<Lease> stored = port.lease(call, claim.namespace(), claim.name());
+      if (stored.isPresent() && !isOurs(stored.get()) && isLive(stored.get())) {
+        return stored;
+      }
+      if (write(call, stored.flatMap(Lease::version))) {
+        return Optional.empty();
+      }
+      throw new NodepoolException(
+          Code.UNAVAILABLE, "Another caller changed the lock of pool " + pool);
+    } finally {
+      mayHold |= call.effect() != NodepoolException.Effect.NOTHING_CHANGED;
+    }
+  }
+
+  private void confirm() {
+    if (!lost && time.nanoTime() - renewedAt > claim.duration().toNanos() / 2) {
+      renew();
+    }
+    if (lost) {
+      throw new NodepoolException(
+          Code.BUSY,
+          "The lock of pool " + pool + " was taken over or deleted while this call held it");
+    }
+  }
+
+  private void renewQuietly() {
+    try {
+      renew();
+    } catch (NodepoolException e) {
+      LOG.debug("Could not renew the lock of pool {}", pool, e);
+    }
+  }
+
+  private synchronized void renew() {
+    Run call = callWithin(claim.duration().dividedBy(6));
+    if (lost || write(call, requireNonNull(held).version())) {
+      return;
+    }
+    // The version is also out of date when the reply to our own last renewal was lost.
+    Optional<Lease> stored = port.lease(call, claim.namespace(), claim.name()).filter(this::isOurs);
+    lost = stored.isEmpty();
+    if (!lost && !write(call, stored.get().version())) {
+      throw new NodepoolException(Code.UNAVAILABLE, "Could not renew the lock of pool " + pool);
+    }
+  }
+
+  private boolean write(Call call, Optional<String> version) {
+    long asked = time.nanoTime();
+    Optional<Lease> written =
+        port.putLease(call, claim.toBuilder().version(version).renewedAt(time.now()).build());
+    if (written.isPresent()) {
+      held = written.get();
+      renewedAt = asked;
+    }
+    return written.isPresent();
+  }
+
+  private void release() {
+    if (!mayHold) {
+      return;
+    }
+    boolean interrupted = Thread.interrupted();
+    Run call = callWithin(RELEASE_LIMIT);
+    try {
+      call.retrying(
+          () ->
+              port.lease(call, claim.namespace(), claim.name())
+                  .filter(this::isOurs)
+                  .ifPresent(lease -> port.deleteLease(call, lease)));
+    } catch (NodepoolException e) {
+      LOG.warn("The lock of pool {} stays until it expires: {}", pool, e.reason());
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
+  }
+
+  private Run callWithin(Duration limit) {
+    return new Run(
+        time, RunOptions.builder().timeout(limit.isZero() ? Duration.ofNanos(1) : limit).build());
+  }
+
+  private boolean isOurs(Lease lease) {
+    return lease.holder().equals(claim.holder());
+  }
+
+  private boolean isLive(Lease lease) {
+    return !lease.holder().isEmpty() && time.now().isBefore(expiry(lease));
+  }
+
+  private NodepoolException busy(Lease rival) {
+    return new NodepoolException(
+        Code.BUSY,
+        "Pool %s is busy: %s holds its lock to %s. If that caller is dead, the lock (Lease %s/%s) expires in %s"
+            .formatted(
+                pool,
+                rival.holder(),
+                rival.purpose(),
+                rival.namespace(),
+                rival.name(),
+                Text.duration(Duration.between(time.now(), expiry(rival)))));
+  }
+
+  private static Instant expiry(Lease lease) {
+    return lease.renewedAt().plus(lease.duration());
+  }
+
+  /** Some backends allow names that a Lease cannot have; those are hashed. */
+  private static String leaseName(String backend, String pool) {
+    boolean plain = PLAIN_NAME.matcher(pool).matches();
+    return "nodepools."
+        + backend
+        + "."
+        + (plain ? pool : "hash." + UUID.nameUUIDFromBytes(pool.getBytes(UTF_8)));
+  }
+}

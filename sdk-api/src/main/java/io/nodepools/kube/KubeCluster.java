@@ -1,0 +1,162 @@
+package io.nodepools.kube;
+
+import static java.util.Objects.requireNonNull;
+
+import io.kubernetes.client.openapi.ApiClient;
+import io.nodepools.Cluster;
+import io.nodepools.NodepoolException;
+import io.nodepools.internal.Checks;
+import io.nodepools.kube.internal.Connections;
+import io.nodepools.kube.internal.Endpoint;
+import io.nodepools.kube.internal.KubeApi;
+import io.nodepools.kube.internal.KubePort;
+import java.net.URI;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A connection to a Kubernetes API server, safe for use by several threads.
+ *
+ * <p>Making one reads and checks the configuration but sends no request. It never falls back to a
+ * default address: with nothing configured it fails with {@link
+ * NodepoolException.Code#CONFIGURATION}.
+ */
+public final class KubeCluster extends Cluster {
+  private final Endpoint endpoint;
+
+  private KubeCluster(Endpoint endpoint, Duration requestTimeout) {
+    super(new KubePort(new KubeApi(endpoint, requestTimeout)));
+    this.endpoint = endpoint;
+  }
+
+  /** Connects with the current context of a kubeconfig file. */
+  public static KubeCluster fromKubeconfig(Path file) {
+    return builder().kubeconfig(file).build();
+  }
+
+  /** Connects with the named context of a kubeconfig file. */
+  public static KubeCluster fromKubeconfig(Path file, String context) {
+    return builder().kubeconfig(file).context(context).build();
+  }
+
+  /**
+   * Connects as kubectl would: with the files that {@code KUBECONFIG} lists, else {@code
+   * ~/.kube/config}, else the service account of this pod.
+   */
+  public static KubeCluster fromEnvironment() {
+    return builder().build();
+  }
+
+  /** Connects with the service account of the pod that this process runs in. */
+  public static KubeCluster inCluster() {
+    return builder().inCluster().build();
+  }
+
+  /** Connects with the caller's client, which is neither changed nor closed. */
+  public static KubeCluster of(ApiClient client) {
+    return builder().apiClient(client).build();
+  }
+
+  /** Starts a connection with further settings. */
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  /** The address of the API server. */
+  public URI server() {
+    return endpoint.url().uri();
+  }
+
+  @Override
+  public void close() {
+    endpoint.close();
+  }
+
+  @Override
+  public String toString() {
+    return "KubeCluster " + server();
+  }
+
+  /** Builds a {@link KubeCluster}. With no source named, it acts as {@link #fromEnvironment}. */
+  public static final class Builder {
+    private final List<Path> files = new ArrayList<>();
+    private @Nullable String context;
+    private @Nullable ApiClient client;
+    private @Nullable Path serviceAccount;
+    private Map<String, String> environment = System.getenv();
+    private Duration requestTimeout = Duration.ofSeconds(30);
+
+    private Builder() {}
+
+    /** Adds a kubeconfig file, which must exist. Where files disagree, the first one wins. */
+    public Builder kubeconfig(Path file) {
+      files.add(requireNonNull(file, "kubeconfig"));
+      return this;
+    }
+
+    /** Uses this context rather than the current one. */
+    public Builder context(String name) {
+      context = requireNonNull(name, "context");
+      return this;
+    }
+
+    /** Uses the service account of this pod. */
+    public Builder inCluster() {
+      return inCluster(Connections.SERVICE_ACCOUNT);
+    }
+
+    /** Uses a service account whose {@code token} and {@code ca.crt} are mounted elsewhere. */
+    public Builder inCluster(Path directory) {
+      serviceAccount = requireNonNull(directory, "directory");
+      return this;
+    }
+
+    /** Uses the address, TLS settings and credentials of the caller's client. */
+    public Builder apiClient(ApiClient client) {
+      this.client = requireNonNull(client, "apiClient");
+      return this;
+    }
+
+    /** Looks up {@code KUBECONFIG}, {@code HOME} and {@code KUBERNETES_SERVICE_*} here instead. */
+    public Builder environment(Map<String, String> variables) {
+      environment = Map.copyOf(variables);
+      return this;
+    }
+
+    /** Limits each request; 30 seconds by default. A nearer deadline of the call shortens it. */
+    public Builder requestTimeout(Duration timeout) {
+      Checks.positive("requestTimeout", timeout);
+      requestTimeout = timeout;
+      return this;
+    }
+
+    /** Reads the configuration and returns the connection. */
+    public KubeCluster build() {
+      boolean usesKubeconfig = !files.isEmpty() || context != null;
+      if ((usesKubeconfig ? 1 : 0) + (client == null ? 0 : 1) + (serviceAccount == null ? 0 : 1)
+          > 1) {
+        throw new IllegalArgumentException(
+            "Name only one of kubeconfig or context, inCluster and apiClient");
+      }
+      return new KubeCluster(endpoint(), requestTimeout);
+    }
+
+    private Endpoint endpoint() {
+      if (client != null) {
+        return Connections.ofApiClient(client);
+      }
+      if (serviceAccount != null) {
+        return Connections.inCluster(environment, serviceAccount);
+      }
+      Optional<String> named = Optional.ofNullable(context);
+      return files.isEmpty()
+          ? Connections.discover(environment, named)
+          : Connections.ofKubeconfigs(files, named);
+    }
+  }
+}

@@ -1,0 +1,122 @@
+package io.nodepools.kube.internal;
+
+import io.kubernetes.client.openapi.ApiClient;
+import io.kubernetes.client.openapi.ApiException;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import javax.net.ssl.X509TrustManager;
+import okhttp3.Headers;
+import okhttp3.HttpUrl;
+import okhttp3.OkHttpClient;
+
+/** The ways to find an API server and the credentials for it. */
+public final class Connections {
+  public static final Path SERVICE_ACCOUNT =
+      Path.of("/var/run/secrets/kubernetes.io/serviceaccount");
+
+  private Connections() {}
+
+  public static Endpoint ofKubeconfigs(List<Path> files, Optional<String> context) {
+    try {
+      return Kubeconfig.read(files).endpoint(context);
+    } catch (IllegalArgumentException e) {
+      throw new NodepoolException(Code.CONFIGURATION, "Bad kubeconfig: " + e.getMessage(), e);
+    }
+  }
+
+  public static Endpoint discover(Map<String, String> environment, Optional<String> context) {
+    String listed = environment.getOrDefault("KUBECONFIG", "");
+    if (!listed.isBlank()) {
+      List<Path> files =
+          Arrays.stream(listed.split(File.pathSeparator, -1))
+              .filter(entry -> !entry.isBlank())
+              .map(Path::of)
+              .filter(Files::exists)
+              .toList();
+      if (files.isEmpty()) {
+        throw new NodepoolException(
+            Code.CONFIGURATION, "None of the files that KUBECONFIG lists exists: " + listed);
+      }
+      return ofKubeconfigs(files, context);
+    }
+    Path home =
+        Path.of(
+            environment.getOrDefault("HOME", System.getProperty("user.home")), ".kube", "config");
+    if (Files.exists(home)) {
+      return ofKubeconfigs(List.of(home), context);
+    }
+    if (context.isEmpty() && environment.containsKey("KUBERNETES_SERVICE_HOST")) {
+      return inCluster(environment, SERVICE_ACCOUNT);
+    }
+    throw new NodepoolException(
+        Code.CONFIGURATION,
+        "No kubeconfig was found: KUBECONFIG is not set and " + home + " does not exist");
+  }
+
+  public static Endpoint inCluster(Map<String, String> environment, Path directory) {
+    String host = environment.get("KUBERNETES_SERVICE_HOST");
+    String port = environment.get("KUBERNETES_SERVICE_PORT");
+    if (host == null || port == null) {
+      throw new NodepoolException(
+          Code.CONFIGURATION,
+          "Not running in a pod: KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not both"
+              + " set");
+    }
+    try {
+      HttpUrl url =
+          new HttpUrl.Builder().scheme("https").host(host).port(Integer.parseInt(port)).build();
+      X509TrustManager trust = Tls.trusting(Files.readAllBytes(directory.resolve("ca.crt")));
+      return Endpoint.owned(
+          url,
+          new OkHttpClient.Builder(),
+          trust,
+          Credentials.ofTokenFile(directory.resolve("token"), Identity.ANONYMOUS));
+    } catch (IOException | GeneralSecurityException | IllegalArgumentException e) {
+      throw new NodepoolException(
+          Code.CONFIGURATION, "Cannot use the service account in " + directory + ": " + e, e);
+    }
+  }
+
+  public static Endpoint ofApiClient(ApiClient client) {
+    HttpUrl url = HttpUrl.parse(client.getBasePath());
+    if (url == null) {
+      throw new NodepoolException(
+          Code.CONFIGURATION, "The ApiClient's base path is not an http or https URL");
+    }
+    // Asked each time, since the caller may set a new token whenever they like.
+    return Endpoint.borrowed(
+        url, client.getHttpClient(), call -> new Identity(headersOf(client), List.of()));
+  }
+
+  private static Headers headersOf(ApiClient client) {
+    try {
+      return client
+          .buildRequest(
+              client.getBasePath(),
+              "/",
+              "GET",
+              List.of(),
+              List.of(),
+              null,
+              new HashMap<>(),
+              new HashMap<>(),
+              Map.of(),
+              new String[] {"BearerToken"},
+              null)
+          .headers();
+    } catch (ApiException e) {
+      throw new NodepoolException(
+          Code.CONFIGURATION, "The ApiClient cannot supply its credentials", e);
+    }
+  }
+}

@@ -1,0 +1,36 @@
+package io.nodepools.kube.internal;
+
+import io.nodepools.NodepoolException;
+import io.nodepools.spi.Call;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+
+/** A source of the identity to send with each request. */
+interface Credentials {
+  Identity current(Call call);
+
+  /** Hears that the server refused this identity, and returns whether another is worth trying. */
+  default boolean refused(Identity identity) {
+    return false;
+  }
+
+  /** A token in a file, which the kubelet and other agents rotate. */
+  static Credentials ofTokenFile(Path file, Identity base) throws IOException {
+    Files.readString(file);
+    return new ExpiringCredentials() {
+      @Override
+      Issued issue(Call call) {
+        try {
+          return new Issued(base.withToken(Files.readString(file)), Instant.now().plusSeconds(60));
+        } catch (IOException | IllegalArgumentException e) {
+          throw new NodepoolException(
+              NodepoolException.Code.CONFIGURATION,
+              "Cannot use the token file " + file + ": " + e,
+              e);
+        }
+      }
+    };
+  }
+}

@@ -1,0 +1,290 @@
+package io.nodepools.kube.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.gson.JsonObject;
+import com.google.gson.stream.JsonReader;
+import com.google.gson.stream.JsonToken;
+import io.nodepools.Cluster;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.internal.Json;
+import io.nodepools.internal.Text;
+import io.nodepools.internal.Threads;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.Subscription;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.security.cert.CertificateException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import javax.net.ssl.SSLPeerUnverifiedException;
+import okhttp3.HttpUrl;
+import okhttp3.MediaType;
+import okhttp3.RequestBody;
+import okhttp3.Response;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Requests to an API server, as JSON trees. client-java's typed models are not used: they refuse
+ * any field that they do not know, and would send unset lists as empty ones.
+ */
+public final class KubeApi {
+  private static final int PAGE_SIZE = 500;
+  private static final int THROTTLED_TRIES = 10;
+  private static final int LIST_RESTARTS = 3;
+  private static final Duration LONGEST_RETRY_AFTER = Duration.ofMinutes(5);
+
+  /** How far past the call's deadline a request may run, so that its outcome is known. */
+  private static final Duration OVERRUN = Duration.ofSeconds(2);
+
+  private static final String JSON = "application/json";
+  private static final String METADATA_LIST =
+      "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+
+  private final Endpoint endpoint;
+  private final Duration requestTimeout;
+
+  /** Every item of a list, and the version to watch from. */
+  public record Listing<T>(List<T> items, String resourceVersion) {}
+
+  /** One request. Parameters with an empty value are left out. */
+  record Message(
+      Verb verb,
+      Resource resource,
+      Map<String, String> parameters,
+      String accept,
+      @Nullable JsonObject body) {
+    Message(Verb verb, Resource resource, @Nullable JsonObject body) {
+      this(verb, resource, Map.of(), JSON, body);
+    }
+  }
+
+  public KubeApi(Endpoint endpoint, Duration requestTimeout) {
+    this.endpoint = endpoint;
+    this.requestTimeout = requestTimeout;
+  }
+
+  /** The client behind a {@code KubeCluster}. */
+  public static KubeApi of(Cluster cluster) {
+    return ((KubePort) cluster.port()).api();
+  }
+
+  public Optional<JsonObject> get(Call call, Resource object) {
+    Reply reply = send(call, new Message(Verb.GET, object, null));
+    return reply.isNotFound() ? Optional.empty() : Optional.of(reply.orThrow().json());
+  }
+
+  /** Whether the server says that it is ready. */
+  public boolean isReady(Call call) {
+    return sendOnce(call, new Message(Verb.GET, Resource.of("", "readyz"), null), OVERRUN)
+        .succeeded();
+  }
+
+  /** Sends a write and returns whatever the server answers, having honoured Retry-After. */
+  public Reply write(Call call, Verb verb, Resource resource, JsonObject body) {
+    return send(call, new Message(verb, resource, body));
+  }
+
+  /** Creates an object, and returns false if one of its name exists. */
+  public boolean create(Call call, Resource collection, JsonObject object) {
+    Reply reply = write(call, Verb.CREATE, collection, object);
+    return !reply.isConflict() && reply.orThrow().succeeded();
+  }
+
+  /** Deletes the object of this UID, and returns false if it was already gone. */
+  public boolean delete(Call call, Resource object, String uid, OptionalLong graceSeconds) {
+    Reply reply = write(call, Verb.DELETE, object, deleteOptions(uid, graceSeconds));
+    return !reply.isNotFound() && !reply.isConflict() && reply.orThrow().succeeded();
+  }
+
+  /** Lists page by page, keeping only what {@code read} makes of each item. */
+  public <T> Listing<T> list(Call call, Query query, Function<JsonObject, Optional<T>> read) {
+    List<T> items = new ArrayList<>();
+    Map<String, String> parameters = query.parameters();
+    parameters.put("limit", Integer.toString(PAGE_SIZE));
+    int restarts = 0;
+    while (true) {
+      Reply page =
+          send(
+              call,
+              new Message(
+                  Verb.LIST,
+                  query.collection(),
+                  parameters,
+                  query.metadataOnly() ? METADATA_LIST : JSON,
+                  null));
+      if (page.status() == 410 && restarts++ < LIST_RESTARTS) {
+        // The snapshot that we were paging through has been compacted away.
+        items.clear();
+        parameters.remove("continue");
+        continue;
+      }
+      JsonObject metadata =
+          readPage(page.orThrow(), item -> read.apply(item).ifPresent(items::add));
+      Optional<String> next = Json.optionalText(metadata, "continue");
+      if (next.isEmpty()) {
+        return new Listing<>(items, Json.text(metadata, "resourceVersion"));
+      }
+      parameters.put("continue", next.get());
+    }
+  }
+
+  /** Lists before it returns, then follows changes on a thread of its own until it is closed. */
+  public <T> Subscription watch(
+      Call call, Query query, Function<JsonObject, Optional<T>> read, Watch.Handler<T> handler) {
+    return Watch.start(this, call, query, read, handler);
+  }
+
+  static JsonObject deleteOptions(String uid, OptionalLong graceSeconds) {
+    JsonObject options = Json.object("preconditions", Json.object("uid", uid));
+    graceSeconds.ifPresent(seconds -> options.addProperty("gracePeriodSeconds", seconds));
+    return options;
+  }
+
+  Endpoint endpoint() {
+    return endpoint;
+  }
+
+  /** Sends a request once, apart from one more try with renewed credentials. */
+  Reply sendOnce(Call call, Message message, Duration overrun) {
+    Identity identity = endpoint.credentials().current(call);
+    Reply reply = exchange(call, message, identity, overrun);
+    if (reply.status() == 401 && endpoint.credentials().refused(identity)) {
+      return exchange(call, message, endpoint.credentials().current(call), overrun);
+    }
+    return reply;
+  }
+
+  okhttp3.Call prepare(Message message, Identity identity, Duration limit, AtomicInteger sends) {
+    HttpUrl.Builder url = message.resource().on(endpoint.url());
+    message
+        .parameters()
+        .forEach(
+            (name, value) -> {
+              if (!value.isEmpty()) {
+                url.addQueryParameter(name, value);
+              }
+            });
+    Verb verb = message.verb();
+    RequestBody body =
+        message.body() == null
+            ? null
+            : RequestBody.create(
+                message.body().toString().getBytes(UTF_8), MediaType.get(verb.contentType()));
+    okhttp3.Request.Builder request =
+        new okhttp3.Request.Builder()
+            .url(url.build())
+            .headers(identity.headers())
+            .header("Accept", message.accept())
+            .header("User-Agent", "nodepools")
+            .method(verb.method(), body);
+    okhttp3.Call prepared = endpoint.newCall(request, identity, sends);
+    prepared.timeout().timeout(limit.toMillis() + 1, TimeUnit.MILLISECONDS);
+    return prepared;
+  }
+
+  private Reply send(Call call, Message message) {
+    for (int tries = 1; ; tries++) {
+      Reply reply = sendOnce(call, message, OVERRUN);
+      Duration wait = reply.retryAfter().orElse(null);
+      if (wait == null) {
+        return reply;
+      }
+      if (wait.compareTo(LONGEST_RETRY_AFTER) > 0) {
+        throw new NodepoolException(
+            Code.BACKEND_FAILURE,
+            reply.failure().reason() + " (the server asks to wait " + Text.duration(wait) + ")");
+      }
+      // Also after the last try, since the engine may well try again.
+      call.pause(wait);
+      if (tries == THROTTLED_TRIES) {
+        return reply;
+      }
+    }
+  }
+
+  private Reply exchange(Call call, Message message, Identity identity, Duration overrun) {
+    Duration limit = Collections.min(List.of(requestTimeout, call.remaining().plus(overrun)));
+    AtomicInteger sends = new AtomicInteger();
+    boolean writes = message.verb().writes();
+    try (Response response = prepare(message, identity, limit, sends).execute()) {
+      if (writes && response.isSuccessful()) {
+        call.wrote();
+      } else if (writes && (response.code() >= 500 || sends.get() > 1)) {
+        call.mayHaveWritten();
+      }
+      return new Reply(message.verb(), message.resource(), response);
+    } catch (IOException e) {
+      if (writes && sends.get() > 0) {
+        call.mayHaveWritten();
+      }
+      throw transportFailure(message, e, sends.get() > 0, limit);
+    }
+  }
+
+  private NodepoolException transportFailure(
+      Message message, IOException failure, boolean sent, Duration limit) {
+    if (Thread.currentThread().isInterrupted()) {
+      return Threads.interrupted();
+    }
+    String server = "the API server at " + endpoint.url();
+    if (failure instanceof SSLPeerUnverifiedException
+        || failure.getCause() instanceof CertificateException) {
+      return new NodepoolException(
+          Code.CONFIGURATION,
+          "The certificate of " + server + " is not trusted: " + failure.getMessage(),
+          failure);
+    }
+    String why =
+        failure instanceof InterruptedIOException
+            ? "timed out, with a limit of " + Text.duration(limit)
+            : Text.messageOf(failure);
+    if (!sent) {
+      return new NodepoolException(
+          Code.UNREACHABLE, "Cannot reach " + server + ": " + why, failure);
+    }
+    return new NodepoolException(
+        Code.UNAVAILABLE,
+        "No reply from " + server + " to " + message.verb() + " " + message.resource() + ": " + why,
+        failure);
+  }
+
+  /** Hands over the items one at a time, so that only one is ever held as a tree. */
+  private static JsonObject readPage(Reply page, Consumer<JsonObject> each) {
+    JsonObject metadata = null;
+    try (JsonReader reader = new JsonReader(page.reader())) {
+      reader.beginObject();
+      while (reader.hasNext()) {
+        String field = reader.nextName();
+        if (field.equals("metadata")) {
+          metadata = Json.read(reader, Reply.UNREAD_FIELDS);
+        } else if (field.equals("items") && reader.peek() == JsonToken.BEGIN_ARRAY) {
+          reader.beginArray();
+          while (reader.hasNext()) {
+            each.accept(Json.read(reader, Reply.UNREAD_FIELDS));
+          }
+          reader.endArray();
+        } else {
+          reader.skipValue();
+        }
+      }
+    } catch (IOException | IllegalStateException e) {
+      throw page.notKubernetes(e);
+    }
+    if (metadata == null) {
+      // Some other service's JSON must not pass for an empty list.
+      throw page.notKubernetes(null);
+    }
+    return metadata;
+  }
+}

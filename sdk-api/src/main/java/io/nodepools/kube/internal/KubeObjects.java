@@ -1,0 +1,284 @@
+package io.nodepools.kube.internal;
+
+import com.google.gson.JsonObject;
+import io.kubernetes.client.custom.Quantity;
+import io.nodepools.ClusterNode;
+import io.nodepools.Taint;
+import io.nodepools.internal.Json;
+import io.nodepools.internal.LabelSelector;
+import io.nodepools.spi.Budget;
+import io.nodepools.spi.ClusterPod;
+import io.nodepools.spi.Lease;
+import io.nodepools.spi.Toleration;
+import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.function.BiFunction;
+
+/** Converts between the API's JSON and the library's values. */
+public final class KubeObjects {
+  /** The taints under which a Ready node still takes no ordinary pod. */
+  private static final Set<String> UNREADY_TAINTS =
+      Set.of(
+          "node.kubernetes.io/not-ready",
+          "node.kubernetes.io/unreachable",
+          "node.kubernetes.io/network-unavailable",
+          "node.cloudprovider.kubernetes.io/uninitialized");
+
+  private static final long SYSTEM_CRITICAL_PRIORITY = 2_000_000_000L;
+  private static final BigDecimal LARGEST_AMOUNT = BigDecimal.valueOf(Long.MAX_VALUE >> 16);
+  private static final String PURPOSE = "nodepools.io/purpose";
+
+  private KubeObjects() {}
+
+  /** The API takes exactly six fraction digits in a Lease. */
+  public static String microTime(Instant time) {
+    return DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSSSS'Z'", Locale.ROOT)
+        .withZone(ZoneOffset.UTC)
+        .format(time);
+  }
+
+  public static boolean hasCondition(JsonObject object, String type) {
+    return Json.objects(object, "status", "conditions").stream()
+        .anyMatch(
+            condition ->
+                Json.text(condition, "type").equals(type)
+                    && Json.text(condition, "status").equals("True"));
+  }
+
+  public static String name(JsonObject object) {
+    return Json.text(object, "metadata", "name");
+  }
+
+  public static String uid(JsonObject object) {
+    return Json.text(object, "metadata", "uid");
+  }
+
+  public static String resourceVersion(JsonObject object) {
+    return Json.text(object, "metadata", "resourceVersion");
+  }
+
+  public static JsonObject taintJson(Taint taint) {
+    JsonObject json = Json.object("key", taint.key(), "effect", taint.effect());
+    if (!taint.value().isEmpty()) {
+      json.addProperty("value", taint.value());
+    }
+    return json;
+  }
+
+  /** Reads a taint; nothing if it has an effect that a later Kubernetes has added. */
+  public static Optional<Taint> taint(JsonObject json) {
+    try {
+      return Optional.of(
+          Taint.of(
+              Json.text(json, "key"),
+              Json.text(json, "value"),
+              Taint.Effect.parse(Json.text(json, "effect"))));
+    } catch (IllegalArgumentException e) {
+      return Optional.empty();
+    }
+  }
+
+  public static ClusterNode node(JsonObject json) {
+    List<Taint> taints =
+        Json.objects(json, "spec", "taints").stream()
+            .flatMap(taint -> taint(taint).stream())
+            .toList();
+    return ClusterNode.builder()
+        .name(name(json))
+        .uid(uid(json))
+        .labels(Json.map(json, "metadata", "labels"))
+        .annotations(Json.map(json, "metadata", "annotations"))
+        .taints(taints)
+        .cordoned(Json.isTrue(json, "spec", "unschedulable"))
+        .ready(
+            hasCondition(json, "Ready")
+                && taints.stream().map(Taint::key).noneMatch(UNREADY_TAINTS::contains))
+        .kubeletVersion(Json.text(json, "status", "nodeInfo", "kubeletVersion"))
+        .providerId(Json.optionalText(json, "spec", "providerID"))
+        .allocatable(amounts(Json.at(json, "status", "allocatable")))
+        .build();
+  }
+
+  public static ClusterPod pod(JsonObject json) {
+    JsonObject metadata = Json.at(json, "metadata");
+    JsonObject spec = Json.at(json, "spec");
+    JsonObject annotations = Json.at(metadata, "annotations");
+    String namespace = Json.text(metadata, "namespace");
+    return ClusterPod.builder()
+        .namespace(namespace)
+        .name(name(json))
+        .uid(uid(json))
+        .node(Json.text(spec, "nodeName"))
+        .labels(Json.map(metadata, "labels"))
+        .controller(
+            Json.objects(metadata, "ownerReferences").stream()
+                .filter(owner -> Json.isTrue(owner, "controller"))
+                .findFirst()
+                .map(
+                    owner ->
+                        Json.text(owner, "kind")
+                            + " "
+                            + namespace
+                            + "/"
+                            + Json.text(owner, "name")))
+        .phase(
+            switch (Json.text(json, "status", "phase")) {
+              case "", "Pending" -> ClusterPod.Phase.PENDING;
+              case "Succeeded", "Failed" -> ClusterPod.Phase.FINISHED;
+              default -> ClusterPod.Phase.RUNNING;
+            })
+        .ready(hasCondition(json, "Ready"))
+        .deletionDeadline(Json.time(metadata, "deletionTimestamp"))
+        .graceSeconds(Json.number(30, spec, "terminationGracePeriodSeconds"))
+        .mirror(annotations.has("kubernetes.io/config.mirror"))
+        .usesEmptyDir(
+            Json.objects(spec, "volumes").stream()
+                .anyMatch(volume -> volume.get("emptyDir") instanceof JsonObject))
+        .critical(Json.number(0, spec, "priority") >= SYSTEM_CRITICAL_PRIORITY)
+        .drainHint(Json.optionalText(annotations, "pod.alpha.kubernetes.io/drain"))
+        .requests(requests(spec))
+        .nodeSelector(Json.map(spec, "nodeSelector"))
+        .tolerations(
+            Json.objects(spec, "tolerations").stream().map(KubeObjects::toleration).toList())
+        .build();
+  }
+
+  static Budget budget(JsonObject json) {
+    JsonObject spec = Json.at(json, "spec");
+    JsonObject status = Json.at(json, "status");
+    boolean cannotCount =
+        Json.objects(status, "conditions").stream()
+            .anyMatch(condition -> Json.text(condition, "reason").equals("SyncFailed"));
+    return Budget.builder()
+        .namespace(Json.text(json, "metadata", "namespace"))
+        .name(name(json))
+        .selector(
+            spec.get("selector") instanceof JsonObject selector
+                ? selector(selector)
+                : Optional.empty())
+        .observed(
+            cannotCount
+                || Json.number(0, status, "observedGeneration")
+                    >= Json.number(1, json, "metadata", "generation"))
+        .expectedPods((int) Json.number(0, status, "expectedPods"))
+        .desiredHealthy((int) Json.number(0, status, "desiredHealthy"))
+        .currentHealthy((int) Json.number(0, status, "currentHealthy"))
+        .alwaysAllowsUnready(Json.text(spec, "unhealthyPodEvictionPolicy").equals("AlwaysAllow"))
+        .build();
+  }
+
+  static Lease lease(JsonObject json) {
+    return Lease.builder()
+        .namespace(Json.text(json, "metadata", "namespace"))
+        .name(name(json))
+        .version(Optional.of(resourceVersion(json)))
+        .holder(Json.text(json, "spec", "holderIdentity"))
+        .purpose(Json.text(json, "metadata", "annotations", PURPOSE))
+        .renewedAt(Json.time(json, "spec", "renewTime").orElse(Instant.EPOCH))
+        .duration(Duration.ofSeconds(Json.number(0, json, "spec", "leaseDurationSeconds")))
+        .build();
+  }
+
+  static JsonObject leaseJson(Lease lease) {
+    JsonObject metadata =
+        Json.object("name", lease.name(), "annotations", Map.of(PURPOSE, lease.purpose()));
+    lease.version().ifPresent(version -> metadata.addProperty("resourceVersion", version));
+    return Json.object(
+        "metadata",
+        metadata,
+        "spec",
+        Json.object(
+            "holderIdentity",
+            lease.holder(),
+            "leaseDurationSeconds",
+            lease.duration().toSeconds(),
+            "renewTime",
+            microTime(lease.renewedAt())));
+  }
+
+  /**
+   * Renders a selector as text; nothing if it is one that the server would take to match nothing.
+   */
+  private static Optional<String> selector(JsonObject selector) {
+    StringJoiner terms = new StringJoiner(",");
+    Json.map(selector, "matchLabels").forEach((key, value) -> terms.add(key + "=" + value));
+    for (JsonObject expression : Json.objects(selector, "matchExpressions")) {
+      String key = Json.text(expression, "key");
+      String values = " (" + String.join(",", Json.texts(expression, "values")) + ")";
+      terms.add(
+          switch (Json.text(expression, "operator")) {
+            case "Exists" -> key;
+            case "DoesNotExist" -> "!" + key;
+            default ->
+                key + " " + Json.text(expression, "operator").toLowerCase(Locale.ROOT) + values;
+          });
+    }
+    try {
+      LabelSelector.parse("selector", terms.toString());
+      return Optional.of(terms.toString());
+    } catch (IllegalArgumentException e) {
+      return Optional.empty();
+    }
+  }
+
+  private static Toleration toleration(JsonObject json) {
+    boolean anyValue = Json.text(json, "operator").equals("Exists");
+    return Toleration.of(
+        Json.optionalText(json, "key"),
+        anyValue ? Optional.empty() : Optional.of(Json.text(json, "value")),
+        Json.optionalText(json, "effect"));
+  }
+
+  /** Containers and sidecars add up; an init container counts only if it alone needs more. */
+  private static Map<String, Long> requests(JsonObject spec) {
+    Map<String, Long> total = new HashMap<>();
+    Map<String, Long> initPeak = new HashMap<>();
+    for (JsonObject container : Json.objects(spec, "containers")) {
+      merge(total, Json.at(container, "resources", "requests"), Long::sum);
+    }
+    for (JsonObject container : Json.objects(spec, "initContainers")) {
+      boolean sidecar = Json.text(container, "restartPolicy").equals("Always");
+      merge(
+          sidecar ? total : initPeak,
+          Json.at(container, "resources", "requests"),
+          sidecar ? Long::sum : Math::max);
+    }
+    initPeak.forEach((resource, amount) -> total.merge(resource, amount, Math::max));
+    merge(total, Json.at(spec, "resources", "requests"), Math::max);
+    merge(total, Json.at(spec, "overhead"), Long::sum);
+    return total;
+  }
+
+  private static void merge(
+      Map<String, Long> into, JsonObject quantities, BiFunction<Long, Long, Long> how) {
+    amounts(quantities).forEach((resource, amount) -> into.merge(resource, amount, how));
+  }
+
+  private static Map<String, Long> amounts(JsonObject quantities) {
+    Map<String, Long> amounts = new LinkedHashMap<>();
+    Json.map(quantities)
+        .forEach(
+            (resource, text) -> {
+              BigDecimal amount =
+                  Quantity.fromString(text)
+                      .getNumber()
+                      .movePointRight(resource.equals("cpu") ? 3 : 0);
+              amounts.put(
+                  resource,
+                  amount.min(LARGEST_AMOUNT).setScale(0, RoundingMode.CEILING).longValue());
+            });
+    return amounts;
+  }
+}

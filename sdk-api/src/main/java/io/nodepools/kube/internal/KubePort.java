@@ -1,0 +1,343 @@
+package io.nodepools.kube.internal;
+
+import com.google.gson.JsonArray;
+import com.google.gson.JsonNull;
+import com.google.gson.JsonObject;
+import io.nodepools.ClusterNode;
+import io.nodepools.NodepoolException;
+import io.nodepools.Taint;
+import io.nodepools.UpdateOptions;
+import io.nodepools.internal.Json;
+import io.nodepools.internal.SystemTime;
+import io.nodepools.spi.Budget;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.ClusterPod;
+import io.nodepools.spi.ClusterPort;
+import io.nodepools.spi.EvictionReply;
+import io.nodepools.spi.Lease;
+import io.nodepools.spi.NodeEdit;
+import io.nodepools.spi.PodWatcher;
+import io.nodepools.spi.Subscription;
+import io.nodepools.spi.Timekeeper;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.Function;
+
+/** The engine's port on a real API server. */
+public final class KubePort implements ClusterPort {
+  /**
+   * Up to this many nodes or namespaces are asked about one by one, so that the bytes read follow
+   * their contents. Beyond it one request over the cluster is cheaper, and is filtered as it is
+   * read.
+   */
+  private static final int FEW = 16;
+
+  private static final int EDIT_TRIES = 10;
+
+  /** An eviction that is abandoned in mid-call can use up its budget for minutes. */
+  private static final Duration EVICTION_OVERRUN = Duration.ofSeconds(10);
+
+  private final KubeApi api;
+  private final Timekeeper time = new SystemTime();
+
+  public KubePort(KubeApi api) {
+    this.api = api;
+  }
+
+  KubeApi api() {
+    return api;
+  }
+
+  @Override
+  public String id() {
+    return api.endpoint().url().toString();
+  }
+
+  @Override
+  public Timekeeper time() {
+    return time;
+  }
+
+  @Override
+  public String version(Call call) {
+    return api.get(call, Resource.VERSION)
+        .map(version -> Json.text(version, "gitVersion"))
+        .orElse("");
+  }
+
+  @Override
+  public List<ClusterNode> nodesMatching(Call call, String selector) {
+    return api.list(
+            call,
+            Query.of(Resource.NODES).labels(selector),
+            json -> Optional.of(KubeObjects.node(json)))
+        .items();
+  }
+
+  @Override
+  public List<ClusterNode> nodesNamed(Call call, Collection<String> names) {
+    if (names.size() <= FEW) {
+      return gather(
+          call,
+          names,
+          name ->
+              api.get(call, Resource.NODES.named(name)).map(KubeObjects::node).stream().toList());
+    }
+    Set<String> wanted = Set.copyOf(names);
+    return api.list(
+            call,
+            Query.of(Resource.NODES),
+            json ->
+                Optional.of(json)
+                    .filter(node -> wanted.contains(KubeObjects.name(node)))
+                    .map(KubeObjects::node))
+        .items();
+  }
+
+  @Override
+  public void edit(Call call, ClusterNode node, NodeEdit edit) {
+    Resource object = Resource.NODES.named(node.name());
+    UpdateOptions update = edit.update().orElse(UpdateOptions.builder().build());
+    boolean editsTaints = !update.taints().isEmpty() || !update.removedTaints().isEmpty();
+    for (int tries = 1; ; tries++) {
+      JsonObject patch = patchFor(node, edit, update);
+      if (editsTaints) {
+        Optional<JsonObject> current = sameNode(call, node);
+        if (current.isEmpty()) {
+          return;
+        }
+        addTaints(patch, current.get(), update);
+      }
+      Reply reply = api.write(call, Verb.MERGE_PATCH, object, patch);
+      boolean mayBeReplaced = reply.isConflict() || reply.status() == 422;
+      if (reply.succeeded()
+          || reply.isNotFound()
+          || (mayBeReplaced && sameNode(call, node).isEmpty())) {
+        return;
+      }
+      if (!reply.isConflict() || tries == EDIT_TRIES) {
+        throw reply.failure();
+      }
+    }
+  }
+
+  @Override
+  public List<ClusterPod> pods(Call call, Set<String> nodes) {
+    return gather(
+        call,
+        groups(nodes),
+        group -> api.list(call, podsOn(group), json -> podOn(group, json)).items());
+  }
+
+  @Override
+  public Subscription watchPods(Call call, Set<String> nodes, PodWatcher watcher) {
+    Queue<Subscription> watches = new ConcurrentLinkedQueue<>();
+    Subscription all = () -> watches.forEach(Subscription::close);
+    try {
+      call.forEach(
+          groups(nodes),
+          group ->
+              watches.add(
+                  api.watch(
+                      call, podsOn(group), json -> podOn(group, json), forward(group, watcher))));
+    } catch (RuntimeException e) {
+      all.close();
+      throw e;
+    }
+    return all;
+  }
+
+  @Override
+  public List<Budget> budgets(Call call, Set<String> namespaces) {
+    return gather(
+        call,
+        namespaces.size() <= FEW ? namespaces : Set.of(""),
+        namespace ->
+            api.list(
+                    call,
+                    Query.of(Resource.BUDGETS.in(namespace)),
+                    json ->
+                        Optional.of(KubeObjects.budget(json))
+                            .filter(budget -> namespaces.contains(budget.namespace())))
+                .items());
+  }
+
+  @Override
+  public EvictionReply evict(Call call, ClusterPod pod, OptionalLong graceSeconds) {
+    JsonObject eviction =
+        Json.object(
+            "apiVersion",
+            "policy/v1",
+            "kind",
+            "Eviction",
+            "metadata",
+            Json.object("namespace", pod.namespace(), "name", pod.name()),
+            "deleteOptions",
+            KubeApi.deleteOptions(pod.uid(), graceSeconds));
+    Reply reply =
+        api.sendOnce(
+            call,
+            new KubeApi.Message(Verb.CREATE, resource(pod).sub("eviction"), eviction),
+            EVICTION_OVERRUN);
+    return EvictionReply.of(
+        meaning(reply),
+        reply.succeeded() ? "" : reply.message(),
+        reply.retryAfter().orElse(Duration.ZERO));
+  }
+
+  @Override
+  public void deletePod(Call call, ClusterPod pod, OptionalLong graceSeconds) {
+    api.delete(call, resource(pod), pod.uid(), graceSeconds);
+  }
+
+  @Override
+  public Optional<Lease> lease(Call call, String namespace, String name) {
+    return api.get(call, Resource.LEASES.in(namespace).named(name)).map(KubeObjects::lease);
+  }
+
+  @Override
+  public Optional<Lease> putLease(Call call, Lease lease) {
+    Resource leases = Resource.LEASES.in(lease.namespace());
+    boolean exists = lease.version().isPresent();
+    // A PUT would bring a deleted Lease back, and its holder would never learn that it had lost it.
+    Reply reply =
+        exists
+            ? api.write(
+                call, Verb.MERGE_PATCH, leases.named(lease.name()), KubeObjects.leaseJson(lease))
+            : api.write(call, Verb.CREATE, leases, KubeObjects.leaseJson(lease));
+    boolean overtaken = reply.isConflict() || (exists && reply.isNotFound());
+    return overtaken ? Optional.empty() : Optional.of(KubeObjects.lease(reply.orThrow().json()));
+  }
+
+  @Override
+  public void deleteLease(Call call, Lease lease) {
+    JsonObject unchanged =
+        Json.object("preconditions", Json.object("resourceVersion", lease.version().orElseThrow()));
+    Reply reply =
+        api.write(
+            call,
+            Verb.DELETE,
+            Resource.LEASES.in(lease.namespace()).named(lease.name()),
+            unchanged);
+    if (!reply.isNotFound() && !reply.isConflict()) {
+      reply.orThrow();
+    }
+  }
+
+  private static EvictionReply.Kind meaning(Reply reply) {
+    if (reply.succeeded()) {
+      return EvictionReply.Kind.ACCEPTED;
+    }
+    if (reply.isNotFound() || reply.hasCause("NamespaceTerminating")) {
+      return EvictionReply.Kind.ALREADY_GOING;
+    }
+    if (reply.status() == 429 && reply.hasCause("DisruptionBudget")) {
+      return EvictionReply.Kind.REFUSED_BY_BUDGET;
+    }
+    if (reply.status() == 500 && reply.message().contains("more than one PodDisruptionBudget")) {
+      return EvictionReply.Kind.MULTIPLE_BUDGETS;
+    }
+    // A 409 is a lost race, or a failed UID check; then the watch reports the pod gone anyway.
+    if (reply.failure().code() == NodepoolException.Code.UNAVAILABLE) {
+      return EvictionReply.Kind.TRY_AGAIN;
+    }
+    throw reply.failure();
+  }
+
+  private Optional<JsonObject> sameNode(Call call, ClusterNode node) {
+    return api.get(call, Resource.NODES.named(node.name()))
+        .filter(json -> KubeObjects.uid(json).equals(node.uid()));
+  }
+
+  private static JsonObject patchFor(ClusterNode node, NodeEdit edit, UpdateOptions update) {
+    JsonObject spec = new JsonObject();
+    edit.cordoned().ifPresent(cordoned -> spec.addProperty("unschedulable", cordoned));
+    return Json.object(
+        "metadata",
+        Json.object(
+            "uid",
+            node.uid(),
+            "annotations",
+            mapPatch(edit.annotations(), edit.removedAnnotations()),
+            "labels",
+            mapPatch(update.labels(), update.removedLabels())),
+        "spec",
+        spec);
+  }
+
+  private static JsonObject mapPatch(Map<String, String> set, Set<String> removed) {
+    JsonObject patch = new JsonObject();
+    removed.forEach(key -> patch.add(key, JsonNull.INSTANCE));
+    set.forEach(patch::addProperty);
+    return patch;
+  }
+
+  /**
+   * A patch replaces the whole list, so it is tied to the version read and keeps what stays as is.
+   */
+  private static void addTaints(JsonObject patch, JsonObject current, UpdateOptions update) {
+    List<Taint> added = new ArrayList<>(update.applyToTaints(KubeObjects.node(current).taints()));
+    JsonArray taints = new JsonArray();
+    for (JsonObject stored : Json.objects(current, "spec", "taints")) {
+      if (KubeObjects.taint(stored).map(added::remove).orElse(true)) {
+        taints.add(stored);
+      }
+    }
+    added.forEach(taint -> taints.add(KubeObjects.taintJson(taint)));
+    Json.at(patch, "spec").add("taints", taints);
+    Json.at(patch, "metadata").addProperty("resourceVersion", KubeObjects.resourceVersion(current));
+  }
+
+  private static List<Set<String>> groups(Set<String> nodes) {
+    return nodes.size() <= FEW ? nodes.stream().map(Set::of).toList() : List.of(nodes);
+  }
+
+  private static Query podsOn(Set<String> nodes) {
+    return Query.of(Resource.PODS)
+        .fields(nodes.size() == 1 ? "spec.nodeName=" + nodes.iterator().next() : "spec.nodeName!=");
+  }
+
+  private static Optional<ClusterPod> podOn(Set<String> nodes, JsonObject json) {
+    return nodes.contains(Json.text(json, "spec", "nodeName"))
+        ? Optional.of(KubeObjects.pod(json))
+        : Optional.empty();
+  }
+
+  private static Watch.Handler<ClusterPod> forward(Set<String> nodes, PodWatcher watcher) {
+    return new Watch.Handler<>() {
+      @Override
+      public void reset(List<ClusterPod> pods) {
+        watcher.reset(nodes, pods);
+      }
+
+      @Override
+      public void changed(JsonObject object, boolean deleted) {
+        podOn(nodes, object).ifPresent(deleted ? watcher::gone : watcher::changed);
+      }
+
+      @Override
+      public void failed(NodepoolException failure) {
+        watcher.failed(failure);
+      }
+    };
+  }
+
+  private static Resource resource(ClusterPod pod) {
+    return Resource.PODS.in(pod.namespace()).named(pod.name());
+  }
+
+  private static <K, T> List<T> gather(Call call, Collection<K> keys, Function<K, List<T>> fetch) {
+    Map<K, List<T>> results = new ConcurrentHashMap<>();
+    call.forEach(keys, key -> results.put(key, fetch.apply(key)));
+    return keys.stream().flatMap(key -> results.getOrDefault(key, List.of()).stream()).toList();
+  }
+}

@@ -1,0 +1,337 @@
+package io.nodepools.kube.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import com.google.gson.JsonObject;
+import io.nodepools.internal.Json;
+import io.nodepools.internal.Text;
+import io.nodepools.internal.YamlNode;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.Proxy;
+import java.net.URLEncoder;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.util.Base64;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+import javax.net.ssl.KeyManager;
+import javax.net.ssl.X509TrustManager;
+import okhttp3.Headers;
+import okhttp3.HttpUrl;
+import okhttp3.OkHttpClient;
+
+/**
+ * Kubeconfig files, merged as kubectl merges them: the first to define a name wins, and each path
+ * is relative to the file that holds it. Failures are {@link IllegalArgumentException}s.
+ */
+final class Kubeconfig {
+  private static final Pattern LOOPBACK = Pattern.compile("localhost|::1|127(\\.[0-9]{1,3}){3}");
+
+  /** A cluster, user or context, with the directory of its file. */
+  private record Entry(YamlNode body, Path directory) {
+    YamlNode get(String key) {
+      return body.get(key);
+    }
+
+    /** The bytes given inline as {@code key-data}, or else in the file that {@code key} names. */
+    Optional<byte[]> bytes(String key) {
+      YamlNode inline = get(key + "-data");
+      try {
+        Optional<byte[]> data =
+            inline.text().map(text -> Base64.getDecoder().decode(text.replaceAll("\\s", "")));
+        if (data.isPresent()) {
+          return data;
+        }
+      } catch (IllegalArgumentException e) {
+        throw inline.error("is not base64");
+      }
+      Optional<Path> file = get(key).text().map(directory::resolve);
+      try {
+        return file.isEmpty() ? Optional.empty() : Optional.of(Files.readAllBytes(file.get()));
+      } catch (IOException e) {
+        throw get(key).error("names " + file.orElseThrow() + ", which " + whyUnreadable(e));
+      }
+    }
+  }
+
+  private final List<Path> files;
+  private final Map<String, Entry> clusters = new LinkedHashMap<>();
+  private final Map<String, Entry> users = new LinkedHashMap<>();
+  private final Map<String, Entry> contexts = new LinkedHashMap<>();
+  private Optional<String> currentContext = Optional.empty();
+
+  private Kubeconfig(List<Path> files) {
+    this.files = files;
+  }
+
+  static Kubeconfig read(List<Path> files) {
+    Kubeconfig config = new Kubeconfig(files);
+    files.forEach(config::merge);
+    return config;
+  }
+
+  Endpoint endpoint(Optional<String> wanted) {
+    String name =
+        wanted
+            .or(() -> currentContext)
+            .orElseThrow(
+                () ->
+                    new IllegalArgumentException(
+                        Text.some(files)
+                            + " sets no current-context; "
+                            + known("context", contexts)));
+    Entry context = contexts.get(name);
+    if (context == null) {
+      throw new IllegalArgumentException(
+          Text.some(files)
+              + " has no context "
+              + Text.quote(name)
+              + "; "
+              + known("context", contexts));
+    }
+    Entry cluster = referenced(context, "cluster", clusters);
+    HttpUrl url = server(cluster.get("server"));
+    OkHttpClient.Builder http = new OkHttpClient.Builder();
+    cluster.get("tls-server-name").text().ifPresent(serverName -> Tls.expectName(http, serverName));
+    configureProxy(http, cluster.get("proxy-url"));
+    if (cluster.get("disable-compression").flag()) {
+      http.addInterceptor(
+          chain ->
+              chain.proceed(
+                  chain.request().newBuilder().header("Accept-Encoding", "identity").build()));
+    }
+    // Credentials never cross a network in clear text.
+    boolean confidential = url.isHttps() || LOOPBACK.matcher(url.host()).matches();
+    boolean anonymous = !confidential || context.get("user").text().isEmpty();
+    Credentials credentials =
+        anonymous
+            ? call -> Identity.ANONYMOUS
+            : credentials(referenced(context, "user", users), cluster);
+    return Endpoint.owned(url, http, trust(http, cluster), credentials);
+  }
+
+  private void merge(Path file) {
+    List<YamlNode> documents;
+    try {
+      documents = YamlNode.read(file);
+    } catch (IOException e) {
+      throw new IllegalArgumentException(file + " " + whyUnreadable(e), e);
+    }
+    if (documents.size() > 1) {
+      throw documents
+          .get(1)
+          .error(
+              "is a second one; a kubeconfig holds one, so list several files in KUBECONFIG"
+                  + " instead");
+    }
+    Path directory = requireNonNull(file.toAbsolutePath().getParent());
+    for (YamlNode root : documents) {
+      currentContext = currentContext.or(() -> root.get("current-context").text());
+      index(root, "cluster", directory, clusters);
+      index(root, "user", directory, users);
+      index(root, "context", directory, contexts);
+    }
+  }
+
+  private static void index(YamlNode root, String kind, Path directory, Map<String, Entry> index) {
+    Set<String> inThisFile = new HashSet<>();
+    for (YamlNode item : root.get(kind + "s").items()) {
+      String name = item.get("name").requiredText();
+      if (!inThisFile.add(name)) {
+        throw item.get("name").error("repeats " + Text.quote(name));
+      }
+      index.putIfAbsent(name, new Entry(item.get(kind), directory));
+    }
+  }
+
+  private static Entry referenced(Entry context, String kind, Map<String, Entry> index) {
+    String name = context.get(kind).requiredText();
+    Entry entry = index.get(name);
+    if (entry == null) {
+      throw context
+          .get(kind)
+          .error("names " + Text.quote(name) + ", which is not defined; " + known(kind, index));
+    }
+    return entry;
+  }
+
+  private static String known(String kind, Map<String, Entry> index) {
+    return index.isEmpty()
+        ? "no " + kind + " is defined"
+        : "the " + kind + "s are " + Text.some(index.keySet());
+  }
+
+  private static HttpUrl server(YamlNode server) {
+    String text = server.requiredText().strip();
+    HttpUrl url = HttpUrl.parse(text.contains("://") ? text : "https://" + text);
+    if (url == null || !url.username().isEmpty() || !url.password().isEmpty()) {
+      throw server.error("must be an http or https URL with no user or password in it");
+    }
+    return url;
+  }
+
+  private static void configureProxy(OkHttpClient.Builder http, YamlNode setting) {
+    String text = setting.text().orElse("");
+    if (text.isEmpty()) {
+      return;
+    }
+    boolean socks = text.startsWith("socks5://");
+    HttpUrl url = HttpUrl.parse(socks ? text.replaceFirst("socks5", "http") : text);
+    if (url == null || url.isHttps() || (socks && !url.username().isEmpty())) {
+      throw setting.error("must be an http URL, or a socks5 URL without a user");
+    }
+    int port = socks && !text.matches(".*:[0-9]+/?") ? 1080 : url.port();
+    http.proxy(
+        new Proxy(
+            socks ? Proxy.Type.SOCKS : Proxy.Type.HTTP,
+            InetSocketAddress.createUnresolved(url.host(), port)));
+    if (!url.username().isEmpty()) {
+      String login = okhttp3.Credentials.basic(url.username(), url.password());
+      http.proxyAuthenticator(
+          (route, refusal) ->
+              refusal.request().header("Proxy-Authorization") == null
+                  ? refusal.request().newBuilder().header("Proxy-Authorization", login).build()
+                  : null);
+    }
+  }
+
+  private static X509TrustManager trust(OkHttpClient.Builder http, Entry cluster) {
+    Optional<byte[]> authority = cluster.bytes("certificate-authority");
+    YamlNode insecure = cluster.get("insecure-skip-tls-verify");
+    if (insecure.flag() && authority.isPresent()) {
+      throw insecure.error("contradicts the certificate-authority beside it; remove one of them");
+    }
+    try {
+      if (insecure.flag()) {
+        return Tls.trustingAnything(http);
+      }
+      return authority.isPresent() ? Tls.trusting(authority.get()) : Tls.trustingTheSystem();
+    } catch (GeneralSecurityException | IOException e) {
+      throw cluster
+          .body()
+          .error("has a certificate-authority that is not a PEM certificate: " + e.getMessage());
+    }
+  }
+
+  private static Credentials credentials(Entry user, Entry cluster) {
+    if (!user.get("auth-provider").isAbsent()) {
+      throw user.get("auth-provider")
+          .error("is not supported; use an exec plugin, or hand in an ApiClient");
+    }
+    Identity base = new Identity(impersonation(user), clientCertificate(user));
+    Optional<Path> tokenFile = user.get("tokenFile").text().map(user.directory()::resolve);
+    if (tokenFile.isPresent()) {
+      try {
+        return Credentials.ofTokenFile(tokenFile.get(), base);
+      } catch (IOException e) {
+        throw user.get("tokenFile")
+            .error("names " + tokenFile.get() + ", which " + whyUnreadable(e));
+      }
+    }
+    Optional<Identity> fixed =
+        withToken(base, user.get("token"))
+            .or(
+                () ->
+                    user.get("username")
+                        .text()
+                        .map(
+                            name ->
+                                base.withAuthorization(
+                                    okhttp3.Credentials.basic(
+                                        name, user.get("password").text().orElse(""), UTF_8))));
+    if (fixed.isEmpty() && base.keys().isEmpty() && !user.get("exec").isAbsent()) {
+      return new ExecCredentials(
+          user.get("exec"), user.directory(), base, () -> clusterInfo(cluster));
+    }
+    Identity identity = fixed.orElse(base);
+    return call -> identity;
+  }
+
+  private static Optional<Identity> withToken(Identity base, YamlNode token) {
+    Optional<String> text = token.text();
+    try {
+      return text.map(base::withToken);
+    } catch (IllegalArgumentException e) {
+      throw token.error("cannot be used: " + e.getMessage());
+    }
+  }
+
+  private static Headers impersonation(Entry user) {
+    Headers.Builder headers = new Headers.Builder();
+    user.get("as").text().ifPresent(name -> headers.addUnsafeNonAscii("Impersonate-User", name));
+    user.get("as-uid").text().ifPresent(uid -> headers.addUnsafeNonAscii("Impersonate-Uid", uid));
+    user.get("as-groups")
+        .texts()
+        .forEach(group -> headers.addUnsafeNonAscii("Impersonate-Group", group));
+    user.get("as-user-extra")
+        .entries()
+        .forEach(
+            (key, values) ->
+                values
+                    .texts()
+                    .forEach(
+                        value ->
+                            headers.addUnsafeNonAscii(
+                                "Impersonate-Extra-" + URLEncoder.encode(key, UTF_8), value)));
+    return headers.build();
+  }
+
+  private static List<KeyManager> clientCertificate(Entry user) {
+    Optional<byte[]> certificate = user.bytes("client-certificate");
+    Optional<byte[]> key = user.bytes("client-key");
+    if (certificate.isPresent() != key.isPresent()) {
+      throw user.body().error("must have both a client-certificate and a client-key, or neither");
+    }
+    try {
+      return certificate.isEmpty()
+          ? List.of()
+          : Tls.presenting(certificate.get(), key.orElseThrow());
+    } catch (GeneralSecurityException | IOException e) {
+      throw user.body()
+          .error("has a client certificate or key that cannot be used: " + e.getMessage());
+    }
+  }
+
+  /** What an exec plugin is told about the cluster, if it asks. */
+  private static JsonObject clusterInfo(Entry cluster) {
+    JsonObject info =
+        Json.object(
+            "server",
+            cluster.get("server").requiredText(),
+            "insecure-skip-tls-verify",
+            cluster.get("insecure-skip-tls-verify").flag());
+    for (String key : List.of("tls-server-name", "proxy-url")) {
+      cluster.get(key).text().ifPresent(value -> info.addProperty(key, value));
+    }
+    cluster
+        .bytes("certificate-authority")
+        .ifPresent(
+            pem ->
+                info.addProperty(
+                    "certificate-authority-data", Base64.getEncoder().encodeToString(pem)));
+    for (YamlNode extension : cluster.get("extensions").items()) {
+      if (extension.get("name").text().equals(Optional.of("client.authentication.k8s.io/exec"))) {
+        info.add("config", extension.get("extension").toJson());
+      }
+    }
+    return info;
+  }
+
+  private static String whyUnreadable(IOException failure) {
+    if (failure instanceof NoSuchFileException) {
+      return "does not exist";
+    }
+    return "cannot be read: "
+        + (failure instanceof AccessDeniedException ? "permission denied" : failure.getMessage());
+  }
+}

@@ -1,0 +1,141 @@
+package io.nodepools.kube.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import com.google.gson.JsonObject;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.internal.Json;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.Reader;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import okhttp3.Headers;
+import okhttp3.Response;
+import org.jspecify.annotations.Nullable;
+
+/** The server's answer to one request. Its body is parsed only if somebody asks for it. */
+public final class Reply {
+  /** Large, and never needed. */
+  static final Set<String> UNREAD_FIELDS = Set.of("managedFields");
+
+  private final String action;
+  private final int status;
+  private final Optional<Duration> retryAfter;
+  private final byte[] body;
+
+  Reply(Verb verb, Resource resource, Response response) throws IOException {
+    this.action = verb + " " + resource;
+    this.status = response.code();
+    this.retryAfter = retryAfterOf(response.headers());
+    this.body = response.body().bytes();
+  }
+
+  public boolean succeeded() {
+    return status / 100 == 2;
+  }
+
+  public boolean isNotFound() {
+    return status == 404;
+  }
+
+  public boolean isConflict() {
+    return status == 409;
+  }
+
+  public int status() {
+    return status;
+  }
+
+  /** Returns this reply if it is a success, and throws its failure otherwise. */
+  public Reply orThrow() {
+    if (!succeeded()) {
+      throw failure();
+    }
+    return this;
+  }
+
+  public JsonObject json() {
+    try {
+      return Json.parse(reader(), UNREAD_FIELDS);
+    } catch (IOException e) {
+      throw notKubernetes(e);
+    }
+  }
+
+  public NodepoolException failure() {
+    String said = message();
+    return switch (status) {
+      case 401 ->
+          new NodepoolException(
+              Code.UNAUTHENTICATED,
+              "The server did not accept the credentials (to " + action + "): " + said);
+      case 403 -> new NodepoolException(Code.FORBIDDEN, "Not permitted to " + action + ": " + said);
+      case 404 -> failed(Code.NOT_FOUND, said);
+      case 400, 413, 422 -> failed(Code.INVALID_ARGUMENT, said);
+      // Callers deal with the conflicts that they expect; any other is a race that was lost.
+      case 408, 409, 410, 429 -> failed(Code.UNAVAILABLE, said);
+      default -> failed(status >= 500 ? Code.UNAVAILABLE : Code.BACKEND_FAILURE, said);
+    };
+  }
+
+  /** The words of a {@code Status}, with those of its causes. */
+  String message() {
+    JsonObject refusal = refusal();
+    String message = Json.optionalText(refusal, "message").orElse("HTTP " + status);
+    Stream<String> causes =
+        Json.objects(refusal, "details", "causes").stream()
+            .map(cause -> Json.text(cause, "message"))
+            .filter(cause -> !message.contains(cause));
+    return Stream.concat(Stream.of(message), causes).collect(joining(" "));
+  }
+
+  boolean hasCause(String reason) {
+    return Json.objects(refusal(), "details", "causes").stream()
+        .anyMatch(cause -> Json.text(cause, "reason").equals(reason));
+  }
+
+  Optional<Duration> retryAfter() {
+    return status == 429 || status >= 500 ? retryAfter : Optional.empty();
+  }
+
+  Reader reader() {
+    return new InputStreamReader(new ByteArrayInputStream(body), UTF_8);
+  }
+
+  NodepoolException notKubernetes(@Nullable Exception cause) {
+    return new NodepoolException(
+        Code.BACKEND_FAILURE,
+        "The reply to " + action + " is not what a Kubernetes API server sends",
+        cause);
+  }
+
+  private JsonObject refusal() {
+    try {
+      return Json.parse(reader(), UNREAD_FIELDS);
+    } catch (IOException e) {
+      // A proxy's error page.
+      return new JsonObject();
+    }
+  }
+
+  private NodepoolException failed(Code code, String said) {
+    return new NodepoolException(code, "Could not " + action + ": " + said);
+  }
+
+  private static Optional<Duration> retryAfterOf(Headers headers) {
+    String seconds = headers.get("Retry-After");
+    if (seconds != null && seconds.matches("[0-9]{1,9}")) {
+      return Optional.of(Duration.ofSeconds(Long.parseLong(seconds)));
+    }
+    return Optional.ofNullable(headers.getInstant("Retry-After"))
+        .map(at -> Duration.between(Instant.now(), at))
+        .filter(wait -> !wait.isNegative());
+  }
+}

@@ -1,0 +1,177 @@
+package io.nodepools.kube.internal;
+
+import com.google.gson.JsonObject;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.internal.Json;
+import io.nodepools.internal.SystemTime;
+import io.nodepools.internal.Threads;
+import io.nodepools.internal.engine.Calls;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.Subscription;
+import java.io.IOException;
+import java.io.StringReader;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import okhttp3.Response;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Follows a collection. A watch that ends is resumed from the last version seen, and the collection
+ * is listed again when the server no longer has that version.
+ */
+public final class Watch<T> {
+  private static final Logger LOG = LoggerFactory.getLogger(Watch.class);
+  private static final Duration SERVER_LIMIT = Duration.ofMinutes(5);
+  private static final Duration FIRST_BACKOFF = Duration.ofMillis(50);
+  private static final Duration LONGEST_BACKOFF = Duration.ofSeconds(2);
+
+  /** Hears of a collection, from one thread at a time. */
+  public interface Handler<T> {
+    void reset(List<T> items);
+
+    /** Hears the raw object, since one that is no longer of interest may need forgetting. */
+    void changed(JsonObject object, boolean deleted);
+
+    /** Hears of a failure that waiting is unlikely to cure. The watch keeps trying all the same. */
+    void failed(NodepoolException failure);
+  }
+
+  private final KubeApi api;
+  private final Query query;
+  private final Function<JsonObject, Optional<T>> read;
+  private final Handler<T> handler;
+  private final Call background = Calls.background(new SystemTime());
+  private String version = "";
+  private Duration backoff = FIRST_BACKOFF;
+  private volatile boolean closed;
+  private volatile okhttp3.@Nullable Call open;
+
+  private Watch(
+      KubeApi api, Query query, Function<JsonObject, Optional<T>> read, Handler<T> handler) {
+    this.api = api;
+    this.query = query;
+    this.read = read;
+    this.handler = handler;
+  }
+
+  static <T> Subscription start(
+      KubeApi api,
+      Call call,
+      Query query,
+      Function<JsonObject, Optional<T>> read,
+      Handler<T> handler) {
+    Watch<T> watch = new Watch<>(api, query, read, handler);
+    watch.list(call);
+    Thread thread = Threads.start("watch-" + query.collection().plural(), watch::follow);
+    return () -> {
+      watch.closed = true;
+      okhttp3.Call current = watch.open;
+      if (current != null) {
+        current.cancel();
+      }
+      thread.interrupt();
+      Threads.join(thread);
+    };
+  }
+
+  private void list(Call call) {
+    KubeApi.Listing<T> listing = api.list(call, query, read);
+    handler.reset(listing.items());
+    version = listing.resourceVersion();
+  }
+
+  private void follow() {
+    while (!closed) {
+      Duration wait = Duration.ZERO;
+      try {
+        if (version.isEmpty()) {
+          list(background);
+        }
+        wait = stream();
+      } catch (IOException e) {
+        LOG.debug("The watch of {} broke off", query.collection(), e);
+      } catch (NodepoolException e) {
+        if (!closed && e.code() != Code.UNAVAILABLE && e.code() != Code.UNREACHABLE) {
+          handler.failed(e);
+        }
+      } catch (RuntimeException e) {
+        version = "";
+        handler.failed(
+            new NodepoolException(
+                Code.BACKEND_FAILURE, "Cannot follow " + query.collection() + ": " + e, e));
+      }
+      if (!rest(Collections.max(List.of(wait, backoff)))) {
+        return;
+      }
+    }
+  }
+
+  private boolean rest(Duration duration) {
+    backoff = Collections.min(List.of(backoff.multipliedBy(2), LONGEST_BACKOFF));
+    try {
+      background.pause(duration);
+      return true;
+    } catch (NodepoolException interrupted) {
+      return false;
+    }
+  }
+
+  /** Reads events until the server ends the watch, and returns how long it asks us to stay away. */
+  private Duration stream() throws IOException {
+    Map<String, String> parameters = query.parameters();
+    parameters.put("watch", "true");
+    parameters.put("resourceVersion", version);
+    parameters.put("allowWatchBookmarks", "true");
+    parameters.put("timeoutSeconds", Long.toString(SERVER_LIMIT.toSeconds()));
+    KubeApi.Message message =
+        new KubeApi.Message(Verb.WATCH, query.collection(), parameters, "application/json", null);
+    Credentials credentials = api.endpoint().credentials();
+    Identity identity = credentials.current(background);
+    okhttp3.Call call =
+        api.prepare(message, identity, SERVER_LIMIT.plusSeconds(30), new AtomicInteger());
+    open = call;
+    if (closed) {
+      return Duration.ZERO;
+    }
+    try (Response response = call.execute()) {
+      if (!response.isSuccessful()) {
+        Reply refusal = new Reply(Verb.WATCH, query.collection(), response);
+        // Listing again finds a version that the server has, and renews credentials on the way.
+        if (refusal.status() == 410 || refusal.status() == 401) {
+          version = "";
+          return Duration.ZERO;
+        }
+        return refusal.retryAfter().orElseThrow(refusal::failure);
+      }
+      String line;
+      while (!version.isEmpty() && (line = response.body().source().readUtf8Line()) != null) {
+        if (!line.isBlank()) {
+          onEvent(Json.parse(new StringReader(line), Reply.UNREAD_FIELDS));
+        }
+      }
+      return Duration.ZERO;
+    }
+  }
+
+  private void onEvent(JsonObject event) {
+    JsonObject object = Json.at(event, "object");
+    String type = Json.text(event, "type");
+    if (type.equals("ERROR")) {
+      version = "";
+      return;
+    }
+    if (!type.equals("BOOKMARK")) {
+      handler.changed(object, type.equals("DELETED"));
+    }
+    version = Json.text(object, "metadata", "resourceVersion");
+    backoff = FIRST_BACKOFF;
+  }
+}

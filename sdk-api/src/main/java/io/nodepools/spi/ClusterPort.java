@@ -1,0 +1,60 @@
+package io.nodepools.spi;
+
+import io.nodepools.ClusterNode;
+import io.nodepools.NodepoolException;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+
+/**
+ * All that the engine asks of a cluster. Only this library implements it, for Kubernetes and in
+ * memory. Failures are {@link NodepoolException}s.
+ */
+public interface ClusterPort {
+  /** Tells this cluster from others, so that a plan is applied where it was made. */
+  String id();
+
+  /** The cluster's time. */
+  Timekeeper time();
+
+  /** The control plane's version. */
+  String version(Call call);
+
+  /** Returns the nodes that match a label selector; all of them if it is empty. */
+  List<ClusterNode> nodesMatching(Call call, String selector);
+
+  /** Returns those of the named nodes that exist. */
+  List<ClusterNode> nodesNamed(Call call, Collection<String> names);
+
+  /** Changes the node, unless it is gone or another has taken its name. */
+  void edit(Call call, ClusterNode node, NodeEdit edit);
+
+  /** Returns the pods on these nodes. */
+  List<ClusterPod> pods(Call call, Set<String> nodes);
+
+  /** Reports the pods on these nodes before it returns, and their changes from then on. */
+  Subscription watchPods(Call call, Set<String> nodes, PodWatcher watcher);
+
+  /** Returns the disruption budgets of these namespaces. */
+  List<Budget> budgets(Call call, Set<String> namespaces);
+
+  /** Asks once for the eviction of this very pod, not of a later one with its name. */
+  EvictionReply evict(Call call, ClusterPod pod, OptionalLong graceSeconds);
+
+  /** Deletes this very pod, whatever its budgets say. Its absence is no failure. */
+  void deletePod(Call call, ClusterPod pod, OptionalLong graceSeconds);
+
+  /** Reads a lease. */
+  Optional<Lease> lease(Call call, String namespace, String name);
+
+  /**
+   * Creates a lease that has no version, or replaces the stored one of that version. Returns it
+   * with its new version, or nothing if somebody else wrote first.
+   */
+  Optional<Lease> putLease(Call call, Lease lease);
+
+  /** Deletes a lease, unless it has changed since it was read. */
+  void deleteLease(Call call, Lease lease);
+}

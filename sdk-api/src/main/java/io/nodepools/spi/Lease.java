@@ -1,0 +1,64 @@
+package io.nodepools.spi;
+
+import io.nodepools.internal.ValueStyle;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import org.immutables.value.Value;
+
+/** A Kubernetes Lease that serves as a pool's lock. */
+@Value.Immutable
+@ValueStyle
+public abstract class Lease {
+  Lease() {}
+
+  /** Starts a lease. */
+  public static Builder builder() {
+    return ImmutableLease.builder();
+  }
+
+  /** The lease's namespace. */
+  public abstract String namespace();
+
+  /** The lease's name. */
+  public abstract String name();
+
+  /** The stored version; absent from a lease that is still to be created. */
+  public abstract Optional<String> version();
+
+  /** Who holds it; empty if nobody does. */
+  public abstract String holder();
+
+  /** What the holder is doing. */
+  public abstract String purpose();
+
+  /** When the holder last renewed it. */
+  public abstract Instant renewedAt();
+
+  /** How long after that it expires. */
+  public abstract Duration duration();
+
+  /** Returns a builder that starts from this lease. */
+  public final Builder toBuilder() {
+    return ImmutableLease.builder().from(this);
+  }
+
+  /** Builds a {@link Lease}. */
+  public interface Builder {
+    Builder namespace(String namespace);
+
+    Builder name(String name);
+
+    Builder version(Optional<String> version);
+
+    Builder holder(String holder);
+
+    Builder purpose(String purpose);
+
+    Builder renewedAt(Instant time);
+
+    Builder duration(Duration duration);
+
+    Lease build();
+  }
+}

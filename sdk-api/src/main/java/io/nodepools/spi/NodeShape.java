@@ -1,0 +1,55 @@
+package io.nodepools.spi;
+
+import io.nodepools.ClusterNode;
+import io.nodepools.Taint;
+import io.nodepools.internal.ValueStyle;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.immutables.value.Value;
+
+/** The node that a spec gives, before the pool's own labels and taints. */
+@Value.Immutable
+@ValueStyle
+public abstract class NodeShape {
+  NodeShape() {}
+
+  /** Starts a shape. */
+  public static Builder builder() {
+    return ImmutableNodeShape.builder();
+  }
+
+  /** Starts the shape of a machine that is known by its size alone. */
+  public static Builder of(int cores, int memoryGiB, int pods) {
+    return builder()
+        .putAllocatable("cpu", cores * 1000L)
+        .putAllocatable("memory", (long) memoryGiB << 30)
+        .putAllocatable("pods", pods)
+        .machineType(cores + " CPU, " + memoryGiB + " GiB");
+  }
+
+  /** What pods can use, in the units of {@link ClusterNode#allocatable}. */
+  public abstract Map<String, Long> allocatable();
+
+  /** The taints that the backend adds. */
+  public abstract List<Taint> taints();
+
+  /** The version, if the spec names one. */
+  public abstract Optional<String> kubernetesVersion();
+
+  /** The instance type, or a short description of the machine. */
+  public abstract String machineType();
+
+  /** Builds a {@link NodeShape}. */
+  public interface Builder {
+    Builder putAllocatable(String resource, long amount);
+
+    Builder addTaint(Taint taint);
+
+    Builder kubernetesVersion(Optional<String> version);
+
+    Builder machineType(String type);
+
+    NodeShape build();
+  }
+}

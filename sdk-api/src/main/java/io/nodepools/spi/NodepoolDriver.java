@@ -1,0 +1,38 @@
+package io.nodepools.spi;
+
+import io.nodepools.NodepoolOptions;
+import io.nodepools.Summary;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * One backend. A driver reads the world and returns the steps still to do; only those steps write.
+ * Locking, draining, waiting for nodes and retrying are the engine's.
+ *
+ * <p>When a step fails as unreachable or unavailable, the engine reads and asks again, just as it
+ * does after a crash. Every state between two writes must therefore lead to the right steps.
+ *
+ * @param <S> the backend's spec type
+ */
+public interface NodepoolDriver<S> extends AutoCloseable {
+  /** What is known of the backend without a connection. */
+  Backend<S> backend();
+
+  /** Returns every pool. One that is broken is listed as failed and hides no other. */
+  List<Summary> list(Call call);
+
+  /** Reads one pool. */
+  Optional<Pool<S>> read(Call call, String name);
+
+  /** Returns the steps that create a pool that {@link #read} does not find. */
+  List<Step> create(Call call, NodepoolOptions<S> options);
+
+  /** Returns the steps that clear what a cut-off create or delete left of a pool now absent. */
+  default List<Step> clearLeftovers(Call call, String name) {
+    return List.of();
+  }
+
+  /** Stops whatever the driver runs. Clients that were handed in stay open. */
+  @Override
+  default void close() {}
+}

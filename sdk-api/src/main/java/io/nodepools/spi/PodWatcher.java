@@ -1,0 +1,20 @@
+package io.nodepools.spi;
+
+import io.nodepools.NodepoolException;
+import java.util.List;
+import java.util.Set;
+
+/** Hears of the pods on some nodes, on any thread. */
+public interface PodWatcher {
+  /** These are now all the pods on these nodes. */
+  void reset(Set<String> nodes, List<ClusterPod> pods);
+
+  /** A pod arrived or changed. */
+  void changed(ClusterPod pod);
+
+  /** A pod is gone. */
+  void gone(ClusterPod pod);
+
+  /** The watch has ended for a reason that retrying cannot cure. */
+  void failed(NodepoolException failure);
+}

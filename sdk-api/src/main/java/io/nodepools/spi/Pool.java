@@ -1,0 +1,52 @@
+package io.nodepools.spi;
+
+import io.nodepools.PoolNode;
+import io.nodepools.Size;
+import io.nodepools.Summary;
+import io.nodepools.UpdateOptions;
+import io.nodepools.UpgradeOptions;
+import java.util.List;
+
+/**
+ * One reading of a pool. Each method returns the steps that lead from this reading to a target:
+ * none if it is already reached. The engine calls only those that the backend's capabilities cover.
+ *
+ * @param <S> the backend's spec type
+ */
+public interface Pool<S> {
+  /** The pool's summary. */
+  Summary summary();
+
+  /** The pool's machines, those that have been asked for and have no Node yet included. */
+  List<PoolNode> nodes();
+
+  /** The spec that new nodes are made from. Plans compare it with {@code equals}. */
+  S spec();
+
+  /** Completes what an earlier call left half done, and starts the machines that are missing. */
+  List<Step> repair();
+
+  /** Sets the size, which the engine keeps at or above the number of machines. Includes repair. */
+  List<Step> resize(Size size);
+
+  /** Ends exactly these machines and sets the size, so that they are not replaced. */
+  List<Step> remove(List<PoolNode> nodes, Size size);
+
+  /** Changes labels and taints, on the pool and on its running nodes. */
+  List<Step> update(UpdateOptions options);
+
+  /** Changes the spec for new nodes. */
+  TemplateChange updateSpec(S spec);
+
+  /** Changes the version for new nodes. */
+  TemplateChange upgrade(UpgradeOptions options);
+
+  /** Starts replacements for these machines, which run on as surplus. The size stays. */
+  List<Step> surge(List<PoolNode> nodes);
+
+  /** Ends these machines and starts replacements for those that are not surplus. The size stays. */
+  List<Step> retire(List<PoolNode> nodes);
+
+  /** Deletes the pool with its machines. */
+  List<Step> delete();
+}

@@ -1,0 +1,305 @@
+package io.nodepools.kube;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import com.google.gson.JsonParser;
+import io.nodepools.ClusterNode;
+import io.nodepools.DrainOptions;
+import io.nodepools.NodeSelection;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.RunOptions;
+import io.nodepools.Taint;
+import io.nodepools.UncordonScope;
+import io.nodepools.internal.SystemTime;
+import io.nodepools.internal.engine.Calls;
+import io.nodepools.kube.internal.KubeObjects;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.ClusterPod;
+import io.nodepools.spi.EvictionReply;
+import io.nodepools.spi.PodWatcher;
+import io.nodepools.spi.Subscription;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** How the client treats answers that a healthy server of today's version does not give. */
+@Timeout(60)
+class WireTest {
+  private static final String NODE = "{'metadata':{'name':'n','uid':'u'}}";
+  private static final String POD =
+      "{'metadata':{'namespace':'a','name':'p','uid':'%s','resourceVersion':'%s'},'spec':{'nodeName':'n'}}";
+
+  private final ScriptedServer server = new ScriptedServer();
+  private final Call call = Calls.background(new SystemTime());
+  private KubeCluster cluster;
+
+  @BeforeEach
+  void connect(@TempDir Path directory) throws IOException {
+    String config =
+        "{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c,"
+            + " cluster: {server: '"
+            + server.url()
+            + "'}}]}";
+    cluster =
+        KubeCluster.builder()
+            .kubeconfig(Files.writeString(directory.resolve("config"), config))
+            .requestTimeout(Duration.ofSeconds(2))
+            .build();
+  }
+
+  @AfterEach
+  void stop() {
+    cluster.close();
+    server.close();
+  }
+
+  private static String page(String metadata, String... items) {
+    return "{'metadata':{" + metadata + "},'items':[" + String.join(",", items) + "]}";
+  }
+
+  private static String event(String type, String object) {
+    return "{'type':'" + type + "','object':" + object + "}\n";
+  }
+
+  private List<ClusterNode> listNodes() {
+    return cluster.port().nodesMatching(call, "a in (b,c)");
+  }
+
+  private NodepoolException failureOfListing() {
+    return catchThrowableOfType(NodepoolException.class, this::listNodes);
+  }
+
+  private static ClusterPod pod() {
+    return KubeObjects.pod(JsonParser.parseString(POD.formatted("u1", "1")).getAsJsonObject());
+  }
+
+  @Test
+  void pagesAListAndStartsAgainWhenItsSnapshotExpires() {
+    server.answer(200, page("'continue':'x+y'", NODE.replace("'n'", "'stale'"))).answer(410, "{}");
+    server
+        .answer(200, page("'continue':'z'", NODE))
+        .answer(200, page("", NODE.replace("'n'", "'m'")));
+
+    assertThat(listNodes()).extracting(ClusterNode::name).containsExactly("n", "m");
+    assertThat(server.seen.get(1).uri())
+        .contains("continue=x+y", "labelSelector=a in (b,c)", "limit=500");
+    assertThat(server.seen.get(2).uri()).doesNotContain("continue");
+  }
+
+  @Test
+  void toleratesNewFieldsNewEffectsAndNulls() {
+    server.answer(
+        200,
+        page(
+            "'future':1",
+            "{'metadata':{'name':'n','uid':'u','labels':null},'spec':{'taints':[{'key':'a','effect':'Future'},{'key':'b','effect':'NoSchedule'}]},"
+                + "'status':{'images':[{'names':null}],'allocatable':{'cpu':'1500m','memory':'1e3'},'conditions':[null,{'type':'Ready','status':'True'}]}}"));
+    server.answer(
+        200,
+        page(
+            "",
+            "{'metadata':{'name':'p'},'spec':{'nodeName':'n','volumes':null},'status':{'futureField':{'a':[1]},'phase':'Running'}}"));
+
+    ClusterNode node = listNodes().get(0);
+
+    assertThat(node.ready()).isTrue();
+    assertThat(node.taints()).containsExactly(Taint.parse("b:NoSchedule"));
+    assertThat(node.allocatable()).isEqualTo(Map.of("cpu", 1500L, "memory", 1000L));
+    assertThat(cluster.port().pods(call, Set.of("n")))
+        .extracting(ClusterPod::phase)
+        .containsExactly(ClusterPod.Phase.RUNNING);
+  }
+
+  @Test
+  void waitsAsLongAsRetryAfterSays() {
+    server
+        .answer(429, "{}", Map.of("Retry-After", "7"))
+        .answer(503, "", Map.of("Retry-After", "2"))
+        .answer(200, page("", NODE));
+    List<Object> pauses = new ArrayList<>();
+    Call recording =
+        (Call)
+            java.lang.reflect.Proxy.newProxyInstance(
+                getClass().getClassLoader(),
+                new Class<?>[] {Call.class},
+                (proxy, method, arguments) ->
+                    method.getName().equals("pause")
+                        ? pauses.add(arguments[0])
+                        : method.invoke(call, arguments));
+
+    assertThat(cluster.port().nodesMatching(recording, "")).hasSize(1);
+    assertThat(pauses).containsExactly(Duration.ofSeconds(7), Duration.ofSeconds(2));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"<html>Sign in</html>", "{}", "[]", "{'metadata':{},'items':[{"})
+  void takesNoOtherServicesAnswerForAnEmptyList(String body) {
+    server.answer(200, body);
+    assertThat(failureOfListing()).hasMessageContaining("not what a Kubernetes API server sends");
+  }
+
+  @Test
+  void givesUpOnAServerThatNeverAnswers() {
+    NodepoolException failure = failureOfListing();
+    assertThat(failure.code()).isEqualTo(Code.UNAVAILABLE);
+    assertThat(failure).hasMessageContainingAll("list nodes", "timed out");
+  }
+
+  @Test
+  void saysThatAServerCannotBeReached() {
+    server.close();
+    NodepoolException failure =
+        catchThrowableOfType(
+            NodepoolException.class, () -> cluster.drain("a", DrainOptions.defaults()));
+    assertThat(failure.code()).isEqualTo(Code.UNREACHABLE);
+    assertThat(failure.effect()).isEqualTo(NodepoolException.Effect.NOTHING_CHANGED);
+    assertThat(failure).hasMessageContaining(server.url());
+  }
+
+  @Test
+  void saysThatAWriteWhoseReplyWasLostMayHaveHappened() {
+    server
+        .answer(200, "{'metadata':{'name':'n','uid':'u'},'spec':{'unschedulable':true}}")
+        .answer(-1, "")
+        .answer(403, "{}")
+        .answer(403, "{}");
+    NodepoolException failure =
+        catchThrowableOfType(
+            NodepoolException.class,
+            () ->
+                cluster.uncordon(
+                    NodeSelection.named(List.of("n")), UncordonScope.ALL, RunOptions.defaults()));
+    assertThat(failure.effect()).isEqualTo(NodepoolException.Effect.UNKNOWN);
+  }
+
+  @Test
+  void resumesAWatchAndListsAgainWhenItsVersionIsGone() throws InterruptedException {
+    server.answer(200, page("'resourceVersion':'10'", POD.formatted("u1", "9")));
+    server.answer(
+        200,
+        event("ADDED", POD.formatted("u2", "11"))
+            + event("BOOKMARK", "{'metadata':{'resourceVersion':'15'}}")
+            + "{'type':'MODI");
+    server.answer(500, "");
+    server.answer(
+        200, event("DELETED", POD.formatted("u1", "16")) + event("ERROR", "{'code':410}"));
+    server.answer(200, page("'resourceVersion':'20'", POD.formatted("u3", "19"))).answer(410, "{}");
+    server.answer(200, page("'resourceVersion':'30'")).answer(403, "{}");
+    BlockingQueue<String> heard = new LinkedBlockingQueue<>();
+    PodWatcher watcher =
+        new PodWatcher() {
+          @Override
+          public void reset(Set<String> nodes, List<ClusterPod> pods) {
+            heard.add("reset " + pods.stream().map(ClusterPod::uid).toList());
+          }
+
+          @Override
+          public void changed(ClusterPod pod) {
+            heard.add("changed " + pod.uid());
+          }
+
+          @Override
+          public void gone(ClusterPod pod) {
+            heard.add("gone " + pod.uid());
+          }
+
+          @Override
+          public void failed(NodepoolException failure) {
+            heard.add(failure.reason());
+          }
+        };
+
+    Subscription watch = cluster.port().watchPods(call, Set.of("n"), watcher);
+    try (watch) {
+      for (String expected :
+          List.of(
+              "reset [u1]",
+              "changed u2",
+              "gone u1",
+              "reset [u3]",
+              "reset []",
+              "Not permitted to watch pods: HTTP 403")) {
+        assertThat(heard.take()).isEqualTo(expected);
+      }
+    }
+
+    assertThat(
+            server.seen.stream()
+                .map(ScriptedServer.Seen::uri)
+                .filter(uri -> uri.contains("watch=true"))
+                .map(uri -> uri.replaceAll(".*resourceVersion=(\\d+).*", "$1")))
+        .startsWith("10", "15", "15", "20", "30");
+    assertThat(Thread.getAllStackTraces().keySet())
+        .noneMatch(thread -> thread.getName().startsWith("nodepools-watch"));
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '`',
+      textBlock =
+          """
+          201 | {'kind':'Status','status':'Success'}                                     | ACCEPTED
+          404 | {}                                                                       | ALREADY_GOING
+          403 | {'details':{'causes':[{'reason':'NamespaceTerminating'}]}}               | ALREADY_GOING
+          429 | {'details':{'causes':[{'reason':'DisruptionBudget','message':'full'}]}}  | REFUSED_BY_BUDGET
+          429 | Too many requests                                                        | TRY_AGAIN
+          409 | {}                                                                       | TRY_AGAIN
+          500 | {'message':'etcd is down'}                                               | TRY_AGAIN
+          500 | {'message':'This pod has more than one PodDisruptionBudget'}             | MULTIPLE_BUDGETS
+          """)
+  void readsEachAnswerToAnEviction(int status, String body, EvictionReply.Kind expected) {
+    server.answer(status, body, Map.of("Retry-After", "3"));
+
+    EvictionReply reply = cluster.port().evict(call, pod(), OptionalLong.of(5));
+
+    assertThat(reply.kind()).isEqualTo(expected);
+    assertThat(reply.retryAfter()).isEqualTo(Duration.ofSeconds(status >= 429 ? 3 : 0));
+    assertThat(server.seen)
+        .singleElement()
+        .extracting(ScriptedServer.Seen::body)
+        .asString()
+        .contains("{\"preconditions\":{\"uid\":\"u1\"},\"gracePeriodSeconds\":5}");
+  }
+
+  @Test
+  void failsAnEvictionThatAWebhookDenies() {
+    server.answer(400, "{'message':'denied by policy'}");
+    assertThatThrownBy(() -> cluster.port().evict(call, pod(), OptionalLong.empty()))
+        .hasMessageContainingAll("create pods/eviction", "denied by policy");
+  }
+
+  @Test
+  void addsUpWhatAPodRequests() {
+    String cpu = "{'restartPolicy':'%s','resources':{'requests':{'cpu':'%s','memory':'1Mi'}}}";
+    String spec =
+        "{'spec':{'overhead':{'cpu':'10m'},'containers':["
+            + cpu.formatted("", "1")
+            + "],'initContainers':["
+            + cpu.formatted("Always", "0.5")
+            + ","
+            + cpu.formatted("", "1200m")
+            + "]}}";
+    assertThat(KubeObjects.pod(JsonParser.parseString(spec).getAsJsonObject()).requests())
+        .isEqualTo(Map.of("cpu", 1510L, "memory", 2L << 20));
+  }
+}
