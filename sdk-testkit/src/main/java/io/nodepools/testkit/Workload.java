@@ -1,0 +1,174 @@
+package io.nodepools.testkit;
+
+import io.nodepools.internal.Checks;
+import io.nodepools.internal.ValueStyle;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.immutables.value.Value;
+
+/** Some pods to run in a test. They are labelled {@code app=<name>}. */
+@Value.Immutable
+@ValueStyle
+public abstract class Workload {
+  /** What controls the pods. */
+  public enum Kind {
+    /** A pod is replaced as soon as it starts to terminate. */
+    DEPLOYMENT,
+    /** A pod is replaced, under the same name, once it is gone. */
+    STATEFUL_SET,
+    /** One pod runs on each node that admits it; the replica count is not used. */
+    DAEMON_SET,
+    /** The pods finish soon after they start. */
+    JOB,
+    /** The pods have no controller, and are not replaced. */
+    UNMANAGED,
+    /** One mirror pod stands on each node that admits it at the time; no replica count. */
+    STATIC
+  }
+
+  Workload() {}
+
+  /** Starts a Deployment of one replica in namespace {@code default}. */
+  public static Builder builder(String name) {
+    return ImmutableWorkload.builder().name(name);
+  }
+
+  /** The workload's name. */
+  public abstract String name();
+
+  /** The workload's namespace. */
+  @Value.Default
+  public String namespace() {
+    return "default";
+  }
+
+  /** What controls the pods. */
+  @Value.Default
+  public Kind kind() {
+    return Kind.DEPLOYMENT;
+  }
+
+  /** How many pods there are at first. */
+  @Value.Default
+  public int replicas() {
+    return 1;
+  }
+
+  /** The CPU that each pod requests; none by default. */
+  @Value.Default
+  public int cpuMillis() {
+    return 0;
+  }
+
+  /** The memory that each pod requests; none by default. */
+  @Value.Default
+  public int memoryMiB() {
+    return 0;
+  }
+
+  /** The labels that the pods require of a node. */
+  public abstract Map<String, String> nodeSelector();
+
+  /** The keys of the taints that the pods tolerate. */
+  public abstract List<String> toleratedTaints();
+
+  /** How long a pod takes to become ready; no time by default. */
+  @Value.Default
+  public Duration startDelay() {
+    return Duration.ZERO;
+  }
+
+  /** How long a pod takes to stop, cut short by its grace period; no time by default. */
+  @Value.Default
+  public Duration stopDelay() {
+    return Duration.ZERO;
+  }
+
+  /** The pods' grace period; 30 seconds by default. */
+  @Value.Default
+  public Duration gracePeriod() {
+    return Duration.ofSeconds(30);
+  }
+
+  /** Whether the pods have an emptyDir volume. */
+  @Value.Default
+  public boolean usesEmptyDir() {
+    return false;
+  }
+
+  /** Whether the pods have the priority {@code system-cluster-critical}. */
+  @Value.Default
+  public boolean critical() {
+    return false;
+  }
+
+  /** Whether the pods run without ever becoming ready. */
+  @Value.Default
+  public boolean neverReady() {
+    return false;
+  }
+
+  /** The value of the pods' {@code pod.alpha.kubernetes.io/drain} annotation. */
+  public abstract Optional<String> drainHint();
+
+  /** The workload as {@code namespace/name}. */
+  public final String id() {
+    return namespace() + "/" + name();
+  }
+
+  /** Returns a builder that starts from this workload. */
+  public final Builder toBuilder() {
+    return ImmutableWorkload.builder().from(this);
+  }
+
+  @Value.Check
+  void check() {
+    Checks.dnsLabel("name", name(), 52);
+    Checks.dnsLabel("namespace", namespace(), 63);
+    Checks.notNegative("replicas", replicas());
+    Checks.notNegative("cpuMillis", cpuMillis());
+    Checks.notNegative("memoryMiB", memoryMiB());
+    Checks.labels("nodeSelector", nodeSelector());
+    toleratedTaints().forEach(key -> Checks.labelKey("toleratedTaints", key));
+    Checks.notNegative("startDelay", startDelay());
+    Checks.notNegative("stopDelay", stopDelay());
+    Checks.notNegative("gracePeriod", gracePeriod());
+  }
+
+  /** Builds a {@link Workload}. */
+  public interface Builder {
+    Builder name(String name);
+
+    Builder namespace(String namespace);
+
+    Builder kind(Kind kind);
+
+    Builder replicas(int replicas);
+
+    Builder cpuMillis(int millicores);
+
+    Builder memoryMiB(int mebibytes);
+
+    Builder putNodeSelector(String key, String value);
+
+    Builder addToleratedTaint(String key);
+
+    Builder startDelay(Duration delay);
+
+    Builder stopDelay(Duration delay);
+
+    Builder gracePeriod(Duration period);
+
+    Builder usesEmptyDir(boolean uses);
+
+    Builder critical(boolean critical);
+
+    Builder neverReady(boolean never);
+
+    Builder drainHint(String hint);
+
+    Workload build();
+  }
+}

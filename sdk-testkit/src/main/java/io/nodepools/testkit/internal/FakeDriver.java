@@ -1,0 +1,265 @@
+package io.nodepools.testkit.internal;
+
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolOptions;
+import io.nodepools.PoolNode;
+import io.nodepools.Size;
+import io.nodepools.Summary;
+import io.nodepools.UpdateOptions;
+import io.nodepools.UpgradeOptions;
+import io.nodepools.internal.KubernetesVersion;
+import io.nodepools.internal.Text;
+import io.nodepools.spi.Backend;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.NodeEdit;
+import io.nodepools.spi.NodeShape;
+import io.nodepools.spi.NodepoolDriver;
+import io.nodepools.spi.Pool;
+import io.nodepools.spi.Step;
+import io.nodepools.spi.TemplateChange;
+import io.nodepools.testkit.Write;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The fake's driver, for any backend's spec type. Each machine takes a write of its own. */
+public final class FakeDriver<S> implements NodepoolDriver<S> {
+  private final World world;
+  private final Backend<S> backend;
+
+  public FakeDriver(World world, Backend<S> backend) {
+    this.world = world;
+    this.backend = backend;
+  }
+
+  @Override
+  public Backend<S> backend() {
+    return backend;
+  }
+
+  @Override
+  public List<Summary> list(Call call) {
+    return world.request(
+        () ->
+            world.pools().stream()
+                .filter(this::isOurs)
+                .map(pool -> new Reading(pool).summary())
+                .toList());
+  }
+
+  @Override
+  public Optional<Pool<S>> read(Call call, String name) {
+    return world.request(
+        () ->
+            Optional.ofNullable(world.poolsByName().get(name))
+                .filter(this::isOurs)
+                .map(Reading::new));
+  }
+
+  @Override
+  public List<Step> create(Call unused, NodepoolOptions<S> options) {
+    String name = options.name();
+    FakePool.Settings settings =
+        new FakePool.Settings(
+            options.size(), options.labels(), options.taints(), template(options.spec()));
+    BooleanSupplier create =
+        () -> {
+          FakePool pool = new FakePool(world, backend.name(), name, settings);
+          if (world.poolsByName().putIfAbsent(name, pool) != null) {
+            throw new NodepoolException(
+                NodepoolException.Code.CONFLICT, "The fake already has a pool named " + name);
+          }
+          pool.resize(options.size());
+          return true;
+        };
+    return List.of(
+        Step.of(
+            "Create pool " + name + " with " + Text.count(options.size().desired(), "node"),
+            call -> world.write(call, Write.Kind.CREATE_POOL, name, create)));
+  }
+
+  private boolean isOurs(FakePool pool) {
+    return pool.backend().equals(backend.name());
+  }
+
+  private FakePool.Template template(S spec) {
+    NodeShape shape = backend.shape(spec);
+    return new FakePool.Template(spec, shape, shape.kubernetesVersion());
+  }
+
+  private final class Reading implements Pool<S> {
+    private final FakePool pool;
+    private final FakePool.Settings settings;
+    private final List<PoolNode> nodes;
+    private @Nullable Summary summary;
+
+    Reading(FakePool pool) {
+      this.pool = pool;
+      this.settings = pool.settings();
+      this.nodes = pool.nodes();
+    }
+
+    @Override
+    public Summary summary() {
+      if (summary == null) {
+        summary =
+            Summary.builder(pool.name(), settings.size(), nodes)
+                .labels(settings.labels())
+                .taints(settings.taints())
+                .kubernetesVersion(settings.template().version())
+                .machineType(settings.template().shape().machineType())
+                .createdAt(Optional.of(pool.createdAt()))
+                .build();
+      }
+      return summary;
+    }
+
+    @Override
+    public List<PoolNode> nodes() {
+      return nodes;
+    }
+
+    @Override
+    @SuppressWarnings("unchecked") // Only a driver of the same backend can have stored it.
+    public S spec() {
+      return (S) settings.template().spec();
+    }
+
+    @Override
+    public List<Step> repair() {
+      return List.of();
+    }
+
+    @Override
+    public List<Step> resize(Size size) {
+      return size.equals(settings.size())
+          ? List.of()
+          : List.of(setting("Set the size to " + size, () -> pool.resize(size)));
+    }
+
+    @Override
+    public List<Step> remove(List<PoolNode> going, Size size) {
+      List<Step> steps =
+          new ArrayList<>(each("Terminate", Write.Kind.TERMINATE_NODE, going, pool::remove));
+      steps.addAll(resize(size));
+      return steps;
+    }
+
+    @Override
+    public List<Step> update(UpdateOptions options) {
+      List<Step> steps = new ArrayList<>();
+      if (options.changes(settings.labels(), settings.taints())) {
+        steps.add(setting("Set the pool's labels and taints", () -> pool.update(options)));
+      }
+      NodeEdit edit = NodeEdit.builder().update(options).build();
+      List<PoolNode> stale =
+          nodes.stream()
+              .filter(
+                  machine ->
+                      machine
+                          .node()
+                          .filter(node -> options.changes(node.labels(), node.taints()))
+                          .isPresent())
+              .toList();
+      steps.addAll(
+          each("Update", Write.Kind.EDIT_NODE, stale, name -> world.rewrite(name, edit::applyTo)));
+      return steps;
+    }
+
+    @Override
+    public TemplateChange updateSpec(S spec) {
+      return retarget("Set the spec of new nodes", template(spec));
+    }
+
+    @Override
+    public TemplateChange upgrade(UpgradeOptions options) {
+      FakePool.Template current = settings.template();
+      Optional<String> version =
+          KubernetesVersion.afterUpgrade(current.version(), options.kubernetesVersion());
+      return retarget(
+          "Set the version of new nodes to " + version.orElse(""),
+          new FakePool.Template(current.spec(), current.shape(), version));
+    }
+
+    @Override
+    public List<Step> surge(List<PoolNode> going) {
+      return each("Start replacements for", Write.Kind.SURGE_NODE, going, pool::surge);
+    }
+
+    @Override
+    public List<Step> retire(List<PoolNode> going) {
+      return each("Terminate", Write.Kind.TERMINATE_NODE, going, pool::retire);
+    }
+
+    @Override
+    public List<Step> delete() {
+      BooleanSupplier delete =
+          () -> {
+            pool.resize(Size.of(0));
+            pool.nodes().forEach(surplus -> pool.retire(surplus.name()));
+            return world.poolsByName().remove(pool.name(), pool);
+          };
+      return List.of(
+          Step.of(
+              "Delete pool " + pool.name(),
+              call -> world.write(call, Write.Kind.DELETE_POOL, pool.name(), delete)));
+    }
+
+    private TemplateChange retarget(String description, FakePool.Template template) {
+      List<Step> steps =
+          template.equals(settings.template())
+              ? List.of()
+              : List.of(setting(description, () -> pool.setTemplate(template)));
+      return TemplateChange.of(
+          steps,
+          world.read(
+              () ->
+                  nodes.stream().filter(node -> !pool.isMadeFrom(node.name(), template)).toList()));
+    }
+
+    private Step setting(String description, Runnable change) {
+      return Step.of(
+          description,
+          call -> write(call, Write.Kind.UPDATE_POOL, pool.name(), () -> true, change));
+    }
+
+    private List<Step> each(
+        String verb, Write.Kind kind, List<PoolNode> machines, Consumer<String> change) {
+      List<String> names = machines.stream().map(PoolNode::name).toList();
+      return names.isEmpty()
+          ? List.of()
+          : List.of(
+              Step.of(
+                  verb + " " + Text.nodes(names),
+                  call ->
+                      call.forEach(
+                          names,
+                          name ->
+                              write(
+                                  call,
+                                  kind,
+                                  name,
+                                  () -> pool.has(name),
+                                  () -> change.accept(name)))));
+    }
+
+    private void write(
+        Call call, Write.Kind kind, String subject, BooleanSupplier applies, Runnable change) {
+      world.write(
+          call,
+          kind,
+          subject,
+          () -> {
+            boolean possible =
+                pool.equals(world.poolsByName().get(pool.name())) && applies.getAsBoolean();
+            if (possible) {
+              change.run();
+            }
+            return possible;
+          });
+    }
+  }
+}

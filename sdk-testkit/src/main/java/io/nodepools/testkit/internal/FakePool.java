@@ -1,0 +1,249 @@
+package io.nodepools.testkit.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import io.nodepools.ClusterNode;
+import io.nodepools.PoolNode;
+import io.nodepools.Size;
+import io.nodepools.Taint;
+import io.nodepools.UpdateOptions;
+import io.nodepools.internal.KubernetesVersion;
+import io.nodepools.spi.NodeShape;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A pool of the fake. Like a cloud's scaling group, it starts machines whenever it is short. */
+public final class FakePool {
+  /** What new machines are made from. */
+  record Template(Object spec, NodeShape shape, Optional<String> version) {}
+
+  /** What the pool was told to be. */
+  record Settings(Size size, Map<String, String> labels, List<Taint> taints, Template template) {}
+
+  private final World world;
+  private final String backend;
+  private final String name;
+  private final Instant createdAt;
+  private final Map<String, PoolNode> machines = new LinkedHashMap<>();
+  private final Map<String, Template> madeFrom = new HashMap<>();
+  private Settings settings;
+  private @Nullable List<PoolNode> snapshot;
+  private int nextIndex;
+  private int surplus;
+  private int inService;
+  private int peakSurge;
+  private int peakShortfall;
+
+  FakePool(World world, String backend, String name, Settings settings) {
+    this.world = world;
+    this.backend = backend;
+    this.name = name;
+    // Two pools of one name must differ in age, even if no time passes between them.
+    this.createdAt = world.time().now().plusNanos(world.nextSerial());
+    this.settings = settings;
+  }
+
+  public String name() {
+    return name;
+  }
+
+  public List<PoolNode> nodes() {
+    if (snapshot == null) {
+      snapshot = List.copyOf(machines.values());
+    }
+    return snapshot;
+  }
+
+  public int peakSurge() {
+    return peakSurge;
+  }
+
+  public int peakShortfall() {
+    return peakShortfall;
+  }
+
+  public void resizeFromOutside(int desired) {
+    resize(withDesired(desired));
+  }
+
+  String backend() {
+    return backend;
+  }
+
+  Instant createdAt() {
+    return createdAt;
+  }
+
+  Settings settings() {
+    return settings;
+  }
+
+  boolean has(String machine) {
+    return machines.containsKey(machine);
+  }
+
+  boolean isMadeFrom(String machine, Template template) {
+    Template origin = madeFrom.get(machine);
+    return origin != null
+        && origin.spec().equals(template.spec())
+        && origin.version().equals(template.version());
+  }
+
+  void forgetPeaks() {
+    peakSurge = 0;
+    peakShortfall = 0;
+  }
+
+  /** Sets the size. As in a cloud, machines above it are ended at once, newest first, undrained. */
+  void resize(Size size) {
+    settings = new Settings(size, settings.labels(), settings.taints(), settings.template());
+    while (counted() > size.desired()) {
+      end(
+          nodes().stream()
+              .filter(node -> !node.surplus())
+              .reduce((older, newer) -> newer)
+              .orElseThrow()
+              .name());
+    }
+    while (counted() < size.desired()) {
+      launch();
+    }
+    peakSurge = Math.max(peakSurge, machines.size() - size.desired());
+  }
+
+  void update(UpdateOptions options) {
+    settings =
+        new Settings(
+            settings.size(),
+            options.applyToLabels(settings.labels()),
+            options.applyToTaints(settings.taints()),
+            settings.template());
+  }
+
+  void setTemplate(Template template) {
+    settings = new Settings(settings.size(), settings.labels(), settings.taints(), template);
+    nodes().forEach(node -> put(copy(node).upToDate(isMadeFrom(node.name(), template)).build()));
+  }
+
+  void surge(String machine) {
+    put(copy(requireNonNull(machines.get(machine))).surplus(true).build());
+    resize(settings.size());
+  }
+
+  /** Ends a machine; the pool then starts another unless it was surplus. */
+  void retire(String machine) {
+    end(machine);
+    resize(settings.size());
+  }
+
+  /** Ends a machine and lowers the size with it. */
+  void remove(String machine) {
+    if (!requireNonNull(machines.get(machine)).surplus()) {
+      settings =
+          new Settings(
+              withDesired(settings.size().desired() - 1),
+              settings.labels(),
+              settings.taints(),
+              settings.template());
+    }
+    end(machine);
+  }
+
+  void nodeChanged(String machine, ClusterNode state) {
+    int before = inService;
+    put(copy(requireNonNull(machines.get(machine))).node(Optional.of(state)).build());
+    noteLoss(before);
+  }
+
+  private Size withDesired(int desired) {
+    Size size = settings.size();
+    return size.isPinned()
+        ? Size.of(desired)
+        : Size.of(Math.min(size.min(), desired), desired, Math.max(size.max(), desired));
+  }
+
+  private int counted() {
+    return machines.size() - surplus;
+  }
+
+  private void launch() {
+    String machine;
+    do {
+      machine = name + "-" + nextIndex++;
+    } while (world.node(machine).isPresent());
+    Template template = settings.template();
+    madeFrom.put(machine, template);
+    put(PoolNode.builder().name(machine).build());
+    if (!world.faults().withholdsNextNode()) {
+      String launched = machine;
+      world.later(world.joinDelay(), () -> join(launched, template));
+    }
+  }
+
+  private void join(String machine, Template template) {
+    if (!has(machine)) {
+      return;
+    }
+    Map<String, String> labels = new LinkedHashMap<>(settings.labels());
+    labels.put("kubernetes.io/hostname", machine);
+    world.addNode(
+        ClusterNode.builder()
+            .name(machine)
+            .labels(labels)
+            .taints(
+                Stream.concat(template.shape().taints().stream(), settings.taints().stream())
+                    .toList())
+            .allocatable(template.shape().allocatable())
+            .providerId(Optional.of("fake://" + machine))
+            .kubeletVersion(
+                template
+                    .version()
+                    .map(version -> KubernetesVersion.parse(version).kubeletVersion())
+                    .orElse("fake")),
+        this);
+  }
+
+  private void end(String machine) {
+    int before = inService;
+    PoolNode ended = machines.remove(machine);
+    count(ended, -1);
+    madeFrom.remove(machine);
+    if (ended != null && ended.node().isPresent()) {
+      world.removeNode(machine);
+    }
+    noteLoss(before);
+  }
+
+  private void put(PoolNode machine) {
+    count(machines.put(machine.name(), machine), -1);
+    count(machine, 1);
+  }
+
+  private void count(@Nullable PoolNode machine, int sign) {
+    snapshot = null;
+    if (machine != null) {
+      surplus += machine.surplus() ? sign : 0;
+      inService += machine.ready() && !machine.node().orElseThrow().cordoned() ? sign : 0;
+    }
+  }
+
+  private void noteLoss(int inServiceBefore) {
+    if (inService < inServiceBefore && world.libraryIsWriting()) {
+      peakShortfall = Math.max(peakShortfall, settings.size().desired() - inService);
+    }
+  }
+
+  private static PoolNode.Builder copy(PoolNode node) {
+    return PoolNode.builder()
+        .name(node.name())
+        .node(node.node())
+        .upToDate(node.upToDate())
+        .surplus(node.surplus());
+  }
+}

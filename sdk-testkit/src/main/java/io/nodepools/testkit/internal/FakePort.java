@@ -1,0 +1,219 @@
+package io.nodepools.testkit.internal;
+
+import io.nodepools.ClusterNode;
+import io.nodepools.internal.LabelSelector;
+import io.nodepools.spi.Budget;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.ClusterPod;
+import io.nodepools.spi.ClusterPort;
+import io.nodepools.spi.EvictionReply;
+import io.nodepools.spi.Lease;
+import io.nodepools.spi.NodeEdit;
+import io.nodepools.spi.PodWatcher;
+import io.nodepools.spi.Subscription;
+import io.nodepools.spi.Timekeeper;
+import io.nodepools.testkit.Write;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/** The engine's port on the fake. Evictions follow the rules of the real Eviction API. */
+public final class FakePort implements ClusterPort {
+  private final World world;
+
+  public FakePort(World world) {
+    this.world = world;
+  }
+
+  @Override
+  public String id() {
+    return world.id();
+  }
+
+  @Override
+  public Timekeeper time() {
+    return world.time();
+  }
+
+  @Override
+  public String version(Call call) {
+    return world.request(world::version);
+  }
+
+  @Override
+  public List<ClusterNode> nodesMatching(Call call, String selector) {
+    LabelSelector parsed = LabelSelector.parse("selector", selector);
+    return world.request(
+        () -> world.nodes().stream().filter(node -> parsed.matches(node.labels())).toList());
+  }
+
+  @Override
+  public List<ClusterNode> nodesNamed(Call call, Collection<String> names) {
+    return world.request(() -> existing(names).map(SimNode::state).toList());
+  }
+
+  @Override
+  public void edit(Call call, ClusterNode node, NodeEdit edit) {
+    Write.Kind kind =
+        edit.cordoned()
+            .map(cordon -> cordon ? Write.Kind.CORDON : Write.Kind.UNCORDON)
+            .orElse(Write.Kind.EDIT_NODE);
+    world.write(
+        call,
+        kind,
+        node.name(),
+        () -> {
+          boolean same =
+              world
+                  .node(node.name())
+                  .filter(found -> found.state().uid().equals(node.uid()))
+                  .isPresent();
+          if (same) {
+            world.rewrite(node.name(), edit::applyTo);
+          }
+          return same;
+        });
+  }
+
+  @Override
+  public List<ClusterPod> pods(Call call, Set<String> nodes) {
+    return world.request(() -> podsOn(nodes));
+  }
+
+  @Override
+  public Subscription watchPods(Call call, Set<String> names, PodWatcher watcher) {
+    return world.request(
+        () -> {
+          List<SimNode> nodes = existing(names).toList();
+          watcher.reset(names, podsOn(names));
+          nodes.forEach(node -> node.watchers().add(watcher));
+          return () -> world.change(() -> nodes.forEach(node -> node.watchers().remove(watcher)));
+        });
+  }
+
+  @Override
+  public List<Budget> budgets(Call call, Set<String> namespaces) {
+    return world.request(
+        () ->
+            world.pods().workloads().stream()
+                .filter(workload -> namespaces.contains(workload.spec().namespace()))
+                .flatMap(workload -> workload.budgetStates().stream())
+                .toList());
+  }
+
+  @Override
+  public EvictionReply evict(Call call, ClusterPod pod, OptionalLong graceSeconds) {
+    return world.read(
+        () -> {
+          Optional<SimPod> found = world.pods().pod(pod.uid());
+          EvictionReply reply =
+              found
+                  .map(FakePort::judge)
+                  .orElse(reply(EvictionReply.Kind.ALREADY_GOING, "not found"));
+          boolean accepted = reply.kind() == EvictionReply.Kind.ACCEPTED;
+          world.write(
+              call, Write.Kind.EVICT_POD, pod.id(), () -> accepted && stop(pod, graceSeconds));
+          return reply;
+        });
+  }
+
+  @Override
+  public void deletePod(Call call, ClusterPod pod, OptionalLong graceSeconds) {
+    world.write(call, Write.Kind.DELETE_POD, pod.id(), () -> stop(pod, graceSeconds));
+  }
+
+  @Override
+  public Optional<Lease> lease(Call call, String namespace, String name) {
+    return world.request(() -> Optional.ofNullable(world.leases().get(namespace + "/" + name)));
+  }
+
+  @Override
+  public Optional<Lease> putLease(Call call, Lease lease) {
+    Lease stored =
+        lease.toBuilder()
+            .version(Optional.of(Long.toString(world.read(world::nextSerial))))
+            .build();
+    return Optional.of(stored)
+        .filter(unused -> ifUnchanged(call, lease, key -> world.leases().put(key, stored)));
+  }
+
+  @Override
+  public void deleteLease(Call call, Lease lease) {
+    ifUnchanged(call, lease, world.leases()::remove);
+  }
+
+  private boolean ifUnchanged(Call call, Lease lease, Consumer<String> write) {
+    String key = lease.namespace() + "/" + lease.name();
+    return world.write(
+        call,
+        Write.Kind.LOCK,
+        key,
+        () -> {
+          boolean unchanged =
+              Optional.ofNullable(world.leases().get(key))
+                  .flatMap(Lease::version)
+                  .equals(lease.version());
+          if (unchanged) {
+            write.accept(key);
+          }
+          return unchanged;
+        });
+  }
+
+  private boolean stop(ClusterPod pod, OptionalLong graceSeconds) {
+    Optional<SimPod> running = world.pods().pod(pod.uid()).filter(found -> !found.isTerminating());
+    running.ifPresent(found -> world.pods().stop(found, graceSeconds));
+    return running.isPresent();
+  }
+
+  private static EvictionReply judge(SimPod pod) {
+    List<Budget> budgets = pod.owner().budgetStates();
+    if (budgets.isEmpty()
+        || pod.isTerminating()
+        || pod.state().phase() != ClusterPod.Phase.RUNNING) {
+      return reply(EvictionReply.Kind.ACCEPTED, "");
+    }
+    if (budgets.size() > 1) {
+      return reply(
+          EvictionReply.Kind.MULTIPLE_BUDGETS,
+          "the pod is under more than one PodDisruptionBudget");
+    }
+    Budget budget = budgets.get(0);
+    int spare = budget.currentHealthy() - budget.desiredHealthy();
+    boolean unreadyMayGo =
+        budget.alwaysAllowsUnready() || (spare >= 0 && budget.desiredHealthy() > 0);
+    if ((!pod.state().ready() && unreadyMayGo) || (spare > 0 && budget.expectedPods() > 0)) {
+      return reply(EvictionReply.Kind.ACCEPTED, "");
+    }
+    return reply(
+        EvictionReply.Kind.REFUSED_BY_BUDGET,
+        "disruption budget "
+            + budget.name()
+            + " needs "
+            + budget.desiredHealthy()
+            + " healthy pods and has "
+            + budget.currentHealthy());
+  }
+
+  private static EvictionReply reply(EvictionReply.Kind kind, String message) {
+    return EvictionReply.of(kind, message, Duration.ZERO);
+  }
+
+  private Stream<SimNode> existing(Collection<String> names) {
+    return names.stream().flatMap(name -> world.node(name).stream());
+  }
+
+  private List<ClusterPod> podsOn(Set<String> names) {
+    // Sorted, because the order of a set may differ from one JVM to the next.
+    return existing(new TreeSet<>(names))
+        .flatMap(node -> node.pods().stream())
+        .map(SimPod::state)
+        .toList();
+  }
+}

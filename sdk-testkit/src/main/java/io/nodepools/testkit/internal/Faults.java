@@ -1,0 +1,124 @@
+package io.nodepools.testkit.internal;
+
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.testkit.SimulatedCrash;
+import io.nodepools.testkit.Write;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Random;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** The faults in force, and what they do to each request. */
+public final class Faults {
+  /** The ways in which one write can fail. */
+  public enum Failure {
+    LOST_REPLY(Code.UNAVAILABLE, "the reply was lost"),
+    CONFLICT(Code.UNAVAILABLE, "409 Conflict"),
+    THROTTLED(Code.UNAVAILABLE, "429 Too Many Requests"),
+    SERVER_ERROR(Code.UNAVAILABLE, "500 Internal Server Error"),
+    FORBIDDEN(Code.FORBIDDEN, "403 Forbidden");
+
+    private final Code code;
+    private final String text;
+
+    Failure(Code code, String text) {
+      this.code = code;
+      this.text = text;
+    }
+
+    NodepoolException of(String request) {
+      return new NodepoolException(code, "Injected fault on " + request + ": " + text);
+    }
+  }
+
+  private static final List<Failure> PASSING =
+      List.of(Failure.LOST_REPLY, Failure.CONFLICT, Failure.THROTTLED, Failure.SERVER_ERROR);
+
+  private record Planned(Failure failure, Write.Kind kind, AtomicInteger left) {}
+
+  private final VirtualTime time;
+  private final List<Planned> planned = new ArrayList<>();
+  private Instant unreachableUntil = Instant.MIN;
+  private int writesUntilCrash;
+  private int nodesWithheld;
+  private Random random = new Random(0);
+  private double probability;
+
+  Faults(VirtualTime time) {
+    this.time = time;
+  }
+
+  public void crashAfter(int writes) {
+    writesUntilCrash = writes;
+  }
+
+  public void failNext(Failure failure, Write.Kind kind, int times) {
+    planned.add(new Planned(failure, kind, new AtomicInteger(times)));
+  }
+
+  public void outage(Duration duration) {
+    unreachableUntil = time.now().plus(duration);
+  }
+
+  public void withholdNodes(int machines) {
+    nodesWithheld += machines;
+  }
+
+  public void randomly(long seed, double probability) {
+    this.random = new Random(seed);
+    this.probability = probability;
+  }
+
+  public void clear() {
+    planned.clear();
+    unreachableUntil = Instant.MIN;
+    writesUntilCrash = 0;
+    nodesWithheld = 0;
+    probability = 0;
+  }
+
+  boolean withholdsNextNode() {
+    boolean withheld = nodesWithheld > 0;
+    nodesWithheld -= withheld ? 1 : 0;
+    return withheld;
+  }
+
+  void beforeRead() {
+    checkReachable();
+    if (strikes()) {
+      throw Failure.SERVER_ERROR.of("a read");
+    }
+  }
+
+  /** Returns how the write is to fail, if it is. */
+  Optional<Failure> beforeWrite(Write.Kind kind) {
+    checkReachable();
+    for (Planned fault : planned) {
+      if (fault.kind() == kind && fault.left().get() > 0) {
+        fault.left().decrementAndGet();
+        return Optional.of(fault.failure());
+      }
+    }
+    return strikes() ? Optional.of(PASSING.get(random.nextInt(PASSING.size()))) : Optional.empty();
+  }
+
+  void afterWrite(Write write) {
+    if (writesUntilCrash > 0 && --writesUntilCrash == 0) {
+      throw new SimulatedCrash(write);
+    }
+  }
+
+  private boolean strikes() {
+    return probability > 0 && random.nextDouble() < probability;
+  }
+
+  private void checkReachable() {
+    if (time.now().isBefore(unreachableUntil)) {
+      throw new NodepoolException(Code.UNREACHABLE, "Injected fault: the server cannot be reached");
+    }
+  }
+}

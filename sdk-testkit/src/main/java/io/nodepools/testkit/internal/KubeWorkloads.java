@@ -1,0 +1,234 @@
+package io.nodepools.testkit.internal;
+
+import com.google.gson.JsonObject;
+import com.google.gson.JsonPrimitive;
+import io.nodepools.Amount;
+import io.nodepools.ClusterNode;
+import io.nodepools.internal.Checks;
+import io.nodepools.internal.Json;
+import io.nodepools.internal.engine.Calls;
+import io.nodepools.kube.KubeCluster;
+import io.nodepools.kube.internal.KubeApi;
+import io.nodepools.kube.internal.KubeObjects;
+import io.nodepools.kube.internal.Query;
+import io.nodepools.kube.internal.Reply;
+import io.nodepools.kube.internal.Resource;
+import io.nodepools.kube.internal.Verb;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.ClusterPod;
+import io.nodepools.spi.ClusterPort;
+import io.nodepools.testkit.DisruptionBudget;
+import io.nodepools.testkit.Workload;
+import io.nodepools.testkit.Workload.Kind;
+import io.nodepools.testkit.Workloads;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+
+/** {@link Workloads} on a real API server. */
+public final class KubeWorkloads implements Workloads {
+  private final KubeApi api;
+  private final ClusterPort port;
+  private final Call call;
+
+  public KubeWorkloads(KubeCluster cluster) {
+    this.api = KubeApi.of(cluster);
+    this.port = cluster.port();
+    this.call = Calls.background(port.time());
+  }
+
+  @Override
+  public void deploy(Workload workload) {
+    if (api.get(call, Resource.NAMESPACES.named(workload.namespace())).isEmpty()) {
+      api.create(
+          call, Resource.NAMESPACES, Json.object("metadata", Map.of("name", workload.namespace())));
+    }
+    Optional<Resource> controller = controller(workload);
+    if (controller.isPresent()) {
+      create(controller.get(), workload.name(), Json.object("spec", controllerSpec(workload)));
+    } else if (workload.kind() == Kind.STATIC) {
+      for (ClusterNode node : admitting(workload)) {
+        JsonObject pod = PodTemplates.json(workload);
+        Json.at(pod, "spec").addProperty("nodeName", node.name());
+        create(Resource.PODS.in(workload.namespace()), workload.name() + "-" + node.name(), pod);
+      }
+    } else {
+      call.forEach(
+          IntStream.range(0, workload.replicas()).boxed().toList(),
+          index ->
+              create(
+                  Resource.PODS.in(workload.namespace()),
+                  workload.name() + "-" + index,
+                  PodTemplates.json(workload)));
+    }
+    settle(workload);
+  }
+
+  @Override
+  public void scale(Workload workload, int replicas) {
+    PodTemplates.checkScalable(workload, replicas);
+    Resource object = controller(workload).orElseThrow().named(workload.name());
+    api.write(call, Verb.MERGE_PATCH, object, Json.object("spec", Map.of("replicas", replicas)))
+        .orThrow();
+    settle(workload);
+  }
+
+  @Override
+  public void protect(DisruptionBudget budget) {
+    Workload workload = budget.workload();
+    JsonObject spec = Json.object("selector", Map.of("matchLabels", labels(workload)));
+    budget.minAvailable().ifPresent(amount -> spec.add("minAvailable", intOrString(amount)));
+    budget.maxUnavailable().ifPresent(amount -> spec.add("maxUnavailable", intOrString(amount)));
+    if (budget.alwaysAllowsUnready()) {
+      spec.addProperty("unhealthyPodEvictionPolicy", "AlwaysAllow");
+    }
+    create(
+        Resource.BUDGETS.in(workload.namespace()),
+        budget.name(),
+        Json.object("metadata", Map.of("labels", labels(workload)), "spec", spec));
+    settle(workload);
+  }
+
+  @Override
+  public void remove(Workload workload) {
+    JsonObject atOnce = Json.object("propagationPolicy", "Background", "gracePeriodSeconds", 0);
+    Consumer<Resource> delete =
+        object -> {
+          Reply reply = api.write(call, Verb.DELETE, object, atOnce);
+          if (!reply.isNotFound()) {
+            reply.orThrow();
+          }
+        };
+    controller(workload).ifPresent(kind -> delete.accept(kind.named(workload.name())));
+    for (Resource kind :
+        List.of(Resource.BUDGETS, Resource.of("apps/v1", "replicasets"), Resource.PODS)) {
+      call.forEach(
+          labelled(kind, workload),
+          object -> delete.accept(kind.in(workload.namespace()).named(KubeObjects.name(object))));
+    }
+  }
+
+  @Override
+  public void settle(Workload workload) {
+    Calls.await(
+        port.time(),
+        Duration.ofMinutes(10),
+        "workload " + workload.id() + " has settled",
+        () -> unsettled(workload));
+  }
+
+  @Override
+  public List<ClusterPod> pods(Workload workload) {
+    return labelled(Resource.PODS, workload).stream()
+        .map(KubeObjects::pod)
+        .filter(pod -> !pod.node().isEmpty())
+        .toList();
+  }
+
+  private Optional<String> unsettled(Workload workload) {
+    List<JsonObject> pods = labelled(Resource.PODS, workload);
+    long expected = expectedPods(workload, pods.size());
+    long settled = pods.stream().filter(pod -> isSettled(workload, pod)).count();
+    if (pods.size() != expected || settled != expected) {
+      return Optional.of(
+          settled + " of " + pods.size() + " pods have settled, and there should be " + expected);
+    }
+    long ready = pods.stream().filter(pod -> KubeObjects.hasCondition(pod, "Ready")).count();
+    return port.budgets(call, Set.of(workload.namespace())).stream()
+        .filter(budget -> budget.selector().equals(Optional.of("app=" + workload.name())))
+        .filter(budget -> !budget.observed() || budget.currentHealthy() != ready)
+        .findFirst()
+        .map(budget -> "budget " + budget.id() + " has not been counted");
+  }
+
+  private long expectedPods(Workload workload, int present) {
+    return switch (workload.kind()) {
+      case DEPLOYMENT, STATEFUL_SET ->
+          Json.number(
+              0,
+              api.get(call, controller(workload).orElseThrow().named(workload.name()))
+                  .orElseThrow(),
+              "spec",
+              "replicas");
+      case DAEMON_SET -> admitting(workload).size();
+      case JOB -> workload.replicas();
+      case UNMANAGED, STATIC -> present;
+    };
+  }
+
+  private static boolean isSettled(Workload workload, JsonObject json) {
+    ClusterPod pod = KubeObjects.pod(json);
+    if (pod.node().isEmpty()) {
+      return Json.objects(json, "status", "conditions").stream()
+          .anyMatch(condition -> Json.text(condition, "reason").equals("Unschedulable"));
+    }
+    ClusterPod.Phase settled =
+        workload.kind() == Kind.JOB ? ClusterPod.Phase.FINISHED : ClusterPod.Phase.RUNNING;
+    return pod.phase() == settled && pod.deletionDeadline().isEmpty();
+  }
+
+  private List<ClusterNode> admitting(Workload workload) {
+    return port.nodesMatching(call, "").stream()
+        .filter(PodTemplates.clusterPod(workload)::mayRunOn)
+        .toList();
+  }
+
+  private List<JsonObject> labelled(Resource kind, Workload workload) {
+    return api.list(
+            call,
+            Query.of(kind.in(workload.namespace())).labels("app=" + workload.name()),
+            Optional::of)
+        .items();
+  }
+
+  private void create(Resource collection, String name, JsonObject object) {
+    JsonObject metadata = Json.at(object, "metadata");
+    metadata.addProperty("name", name);
+    object.add("metadata", metadata);
+    Checks.that(api.create(call, collection, object), collection.plural(), name, "already exists");
+  }
+
+  private static Optional<Resource> controller(Workload workload) {
+    String apiVersion = workload.kind() == Kind.JOB ? "batch/v1" : "apps/v1";
+    return PodTemplates.objectKind(workload)
+        .map(kind -> Resource.ofKind(apiVersion, kind).in(workload.namespace()));
+  }
+
+  private static JsonObject controllerSpec(Workload workload) {
+    JsonObject template = PodTemplates.json(workload);
+    if (workload.kind() == Kind.JOB) {
+      return Json.object(
+          "template",
+          template,
+          "parallelism",
+          workload.replicas(),
+          "completions",
+          workload.replicas(),
+          "podReplacementPolicy",
+          "Failed");
+    }
+    JsonObject spec =
+        Json.object("template", template, "selector", Map.of("matchLabels", labels(workload)));
+    if (workload.kind() != Kind.DAEMON_SET) {
+      spec.addProperty("replicas", workload.replicas());
+    }
+    if (workload.kind() == Kind.STATEFUL_SET) {
+      spec.addProperty("podManagementPolicy", "Parallel");
+    }
+    return spec;
+  }
+
+  private static Map<String, String> labels(Workload workload) {
+    return Map.of("app", workload.name());
+  }
+
+  private static JsonPrimitive intOrString(Amount amount) {
+    return amount.isPercentage()
+        ? new JsonPrimitive(amount.toString())
+        : new JsonPrimitive(amount.roundedUp(0));
+  }
+}

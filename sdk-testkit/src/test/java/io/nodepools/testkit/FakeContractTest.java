@@ -1,0 +1,45 @@
+package io.nodepools.testkit;
+
+import io.nodepools.Capability;
+import io.nodepools.Nodepools;
+import java.util.EnumSet;
+import java.util.Set;
+
+class FakeContractTest extends NodepoolContract<FakeSpec> {
+  private final FakeCluster cluster = FakeCluster.create();
+  private final Nodepools<FakeSpec> pools = cluster.nodepools(FakeSpec.backend(capabilities()));
+
+  Set<Capability> capabilities() {
+    return EnumSet.allOf(Capability.class);
+  }
+
+  @Override
+  protected Nodepools<FakeSpec> pools() {
+    return pools;
+  }
+
+  @Override
+  protected FakeCluster cluster() {
+    return cluster;
+  }
+
+  @Override
+  protected Workloads workloads() {
+    return cluster.workloads();
+  }
+
+  @Override
+  protected FakeSpec spec() {
+    return FakeSpec.builder().kubernetesVersion("1.33").build();
+  }
+
+  @Override
+  protected FakeSpec otherSpec() {
+    return FakeSpec.builder().kubernetesVersion("1.33").cpu(4).build();
+  }
+
+  @Override
+  protected String upgradeVersion() {
+    return "1.34";
+  }
+}

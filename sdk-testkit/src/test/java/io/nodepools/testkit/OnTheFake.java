@@ -1,0 +1,87 @@
+package io.nodepools.testkit;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import io.nodepools.Amount;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.NodepoolOptions;
+import io.nodepools.Nodepools;
+import io.nodepools.PoolNode;
+import io.nodepools.ProgressEvent;
+import io.nodepools.RunOptions;
+import io.nodepools.Size;
+import io.nodepools.UpgradeOptions;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+
+/** What the engine's tests share: a fresh fake, a pool named web, and a record of events. */
+abstract class OnTheFake {
+  static final FakeSpec OLD = FakeSpec.builder().kubernetesVersion("1.33").build();
+  static final UpgradeOptions TO_NEW = UpgradeOptions.builder().kubernetesVersion("1.34").build();
+
+  final FakeCluster cluster = FakeCluster.create();
+  final Nodepools<FakeSpec> pools = cluster.nodepools();
+  final Workloads workloads = cluster.workloads();
+  final List<ProgressEvent> events = new ArrayList<>();
+
+  void givenPool(int size) {
+    pools.create(
+        NodepoolOptions.builder("web", OLD).size(Size.of(size)).putLabel("tier", "web").build());
+    cluster.clearHistory();
+  }
+
+  Workload deploy(Workload.Builder unfinished) {
+    Workload workload = unfinished.build();
+    workloads.deploy(workload);
+    return workload;
+  }
+
+  static Workload.Builder on(String node, String name) {
+    return Workload.builder(name).putNodeSelector("kubernetes.io/hostname", node);
+  }
+
+  /** Deploys one pod whose budget can never let it go. */
+  Workload deployStuck(Workload.Builder unfinished) {
+    Workload workload = deploy(unfinished);
+    workloads.protect(DisruptionBudget.minAvailable(workload, Amount.of(1)));
+    return workload;
+  }
+
+  RunOptions.Builder listening() {
+    return RunOptions.builder().listener(events::add);
+  }
+
+  List<String> written(Write.Kind kind) {
+    return writes(kind).stream().map(Write::subject).toList();
+  }
+
+  List<Write> writes(Write.Kind kind) {
+    return cluster.history().stream().filter(write -> write.kind() == kind).toList();
+  }
+
+  List<String> nodeNames() {
+    return pools.nodes("web").stream().map(PoolNode::name).toList();
+  }
+
+  Duration timeTakenBy(Runnable work) {
+    Instant start = cluster.now();
+    work.run();
+    return Duration.between(start, cluster.now());
+  }
+
+  FakeClusterAssert assertThatCluster() {
+    return FakeClusterAssert.assertThat(cluster);
+  }
+
+  static NodepoolException failure(Code code, ThrowingCallable call) {
+    NodepoolException failure = catchThrowableOfType(NodepoolException.class, call);
+    assertThat(failure).as("the failure").isNotNull();
+    assertThat(failure.code()).as(failure.getMessage()).isEqualTo(code);
+    return failure;
+  }
+}
