@@ -1,0 +1,142 @@
+package io.nodepools.virtual.internal;
+
+import static java.util.stream.Collectors.toSet;
+
+import com.google.gson.JsonObject;
+import io.nodepools.ClusterNode;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.PoolNode;
+import io.nodepools.UpdateOptions;
+import io.nodepools.internal.Json;
+import io.nodepools.internal.Text;
+import io.nodepools.kube.internal.KubeApi;
+import io.nodepools.kube.internal.KubeObjects;
+import io.nodepools.kube.internal.Query;
+import io.nodepools.kube.internal.Resource;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.ClusterPod;
+import io.nodepools.spi.ClusterPort;
+import io.nodepools.spi.NodeEdit;
+import io.nodepools.spi.Step;
+import io.nodepools.virtual.internal.helm.HelmStore;
+import io.nodepools.virtual.internal.kubelet.NodeKeeper;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.function.Predicate;
+
+/** Reads, creates and deletes the Nodes of virtual pools, and never touches anybody else's. */
+final class VirtualNodes {
+  private static final int FEW = 16;
+
+  private final KubeApi api;
+  private final ClusterPort port;
+  private final boolean kubeletRuns;
+
+  VirtualNodes(KubeApi api, ClusterPort port, boolean kubeletRuns) {
+    this.api = api;
+    this.port = port;
+    this.kubeletRuns = kubeletRuns;
+  }
+
+  /** Returns the nodes that match a selector and are their pool's own. */
+  List<ClusterNode> owned(Call call, String selector) {
+    return api.list(
+            call,
+            Query.of(Resource.NODES).labels(selector),
+            json -> Optional.of(json).filter(NodeTemplate::isOwned).map(KubeObjects::node))
+        .items();
+  }
+
+  /** Tells which names are in use, by asking about each if there will be few questions. */
+  Predicate<String> takenNames(Call call, int questions) {
+    if (questions <= FEW) {
+      return name -> api.get(call, Resource.NODES.named(name)).isPresent();
+    }
+    return Set.copyOf(
+            api.list(
+                    call,
+                    Query.of(Resource.NODES).onlyMetadata(),
+                    json -> Optional.of(KubeObjects.name(json)))
+                .items())
+        ::contains;
+  }
+
+  static NodepoolException nameTaken(String pool, List<String> names) {
+    return new NodepoolException(
+        Code.CONFLICT,
+        "Pool "
+            + pool
+            + " needs the name of "
+            + Text.nodes(names)
+            + ", which it does not own and will not touch");
+  }
+
+  List<Step> create(PoolRecord record, List<Integer> indexes) {
+    if (indexes.isEmpty()) {
+      return List.of();
+    }
+    NodeTemplate template = new NodeTemplate(record);
+    return List.of(
+        Step.of(
+            "Create " + Text.nodes(indexes.stream().map(record::nodeName).toList()),
+            call -> call.forEach(indexes, index -> create(call, record.name(), template, index))));
+  }
+
+  List<Step> update(Collection<ClusterNode> nodes, UpdateOptions update) {
+    List<ClusterNode> stale =
+        nodes.stream().filter(node -> update.changes(node.labels(), node.taints())).toList();
+    NodeEdit edit = NodeEdit.builder().update(update).build();
+    return stale.isEmpty()
+        ? List.of()
+        : List.of(
+            Step.of(
+                "Update " + Text.nodes(stale.stream().map(ClusterNode::name).toList()),
+                call -> call.forEach(stale, node -> port.edit(call, node, edit))));
+  }
+
+  List<Step> delete(List<PoolNode> machines) {
+    return machines.isEmpty()
+        ? List.of()
+        : List.of(
+            Step.of(
+                "Delete " + Text.nodes(machines.stream().map(PoolNode::name).toList()),
+                call -> delete(call, machines)));
+  }
+
+  private void create(Call call, String pool, NodeTemplate template, int index) {
+    JsonObject node = template.render(index);
+    if (kubeletRuns && template.isEmbedded()) {
+      // Saves the kubelet a request for each node.
+      NodeKeeper.markReady(Json.at(node, "status"), port.time().now());
+    }
+    String name = KubeObjects.name(node);
+    if (!api.create(call, Resource.NODES, node)
+        && api.get(call, Resource.NODES.named(name))
+            .filter(found -> !HelmStore.owns(pool, found))
+            .isPresent()) {
+      throw nameTaken(pool, List.of(name));
+    }
+  }
+
+  private void delete(Call call, List<PoolNode> machines) {
+    call.forEach(
+        machines.stream().flatMap(machine -> machine.node().stream()).toList(),
+        node ->
+            api.delete(call, Resource.NODES.named(node.name()), node.uid(), OptionalLong.empty()));
+    // Their pods would otherwise linger for a minute, counted as running.
+    List<ClusterPod> pods =
+        new ArrayList<>(port.pods(call, machines.stream().map(PoolNode::name).collect(toSet())));
+    Set<String> standing =
+        port.nodesNamed(call, pods.stream().map(ClusterPod::node).collect(toSet())).stream()
+            .map(ClusterNode::name)
+            .collect(toSet());
+    // A name that still has a Node is a stranger's by now, and so are its pods.
+    pods.removeIf(pod -> standing.contains(pod.node()));
+    call.forEach(pods, pod -> port.deletePod(call, pod, OptionalLong.of(0)));
+  }
+}

@@ -1,0 +1,46 @@
+package io.nodepools.virtual.internal.kubelet;
+
+import com.google.gson.JsonObject;
+import io.nodepools.internal.SystemTime;
+import io.nodepools.kube.internal.KubeApi;
+import io.nodepools.kube.internal.Query;
+import io.nodepools.kube.internal.Resource;
+import io.nodepools.spi.Subscription;
+import io.nodepools.virtual.KubeletOptions;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.function.Predicate;
+
+/**
+ * A stand-in kubelet for many nodes: two watches, and a few threads that act on what they report.
+ */
+public final class Kubelet implements AutoCloseable {
+  private final Chores chores = new Chores();
+  private final Deque<Subscription> running = new ArrayDeque<>();
+
+  /** Starts serving the nodes that match the selector and that {@code ours} accepts. */
+  public Kubelet(KubeApi api, String selector, Predicate<JsonObject> ours, KubeletOptions options) {
+    LeaseKeeper leases = new LeaseKeeper(api, chores, options.leaseRenewal());
+    PodRunner pods = new PodRunner(api, chores, options, leases::keeps);
+    NodeKeeper nodes = new NodeKeeper(api, chores, ours, leases, pods);
+    try {
+      running.push(
+          api.watch(chores.call(), Query.of(Resource.NODES).labels(selector), nodes::read, nodes));
+      running.push(
+          api.watch(
+              chores.call(), Query.of(Resource.PODS).fields("spec.nodeName!="), pods::read, pods));
+      running.push(new SystemTime().every("kubelet-leases", LeaseKeeper.TICK, leases::tick));
+    } catch (RuntimeException e) {
+      close();
+      throw e;
+    }
+  }
+
+  @Override
+  public synchronized void close() {
+    while (!running.isEmpty()) {
+      running.pop().close();
+    }
+    chores.close();
+  }
+}

@@ -1,0 +1,222 @@
+package io.nodepools.virtual;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.toSet;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.gson.JsonObject;
+import io.nodepools.Amount;
+import io.nodepools.Change;
+import io.nodepools.ClusterNode;
+import io.nodepools.DrainOptions;
+import io.nodepools.LockOptions;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.ProgressEvent;
+import io.nodepools.ProgressListener;
+import io.nodepools.RolloutOptions;
+import io.nodepools.RunOptions;
+import io.nodepools.UpgradeOptions;
+import io.nodepools.internal.ChildProcess;
+import io.nodepools.internal.Threads;
+import io.nodepools.kube.KubeCluster;
+import io.nodepools.kube.internal.KubeObjects;
+import io.nodepools.kube.internal.Query;
+import io.nodepools.kube.internal.Resource;
+import io.nodepools.kube.internal.Watch;
+import io.nodepools.spi.ClusterPod;
+import io.nodepools.spi.Subscription;
+import io.nodepools.testkit.DisruptionBudget;
+import io.nodepools.testkit.LocalControlPlane;
+import io.nodepools.testkit.LocalControlPlaneExtension;
+import io.nodepools.testkit.LocalTools;
+import io.nodepools.testkit.Workload;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Real deaths: of the caller, of the API server, and of a JVM that runs a control plane. */
+@ExtendWith(LocalControlPlaneExtension.class)
+class CrashIT extends OnAControlPlane {
+  private static final Change<VirtualSpec> UPGRADE =
+      Change.<VirtualSpec>upgrade("web", UpgradeOptions.builder().kubernetesVersion("1.34").build())
+          .withRollout(RolloutOptions.builder().healthInterval(Duration.ofMillis(100)).build());
+
+  /** Upgrades pool web, and hangs at the first event that starts with the given words. */
+  static final class DoomedUpgrade {
+    private DoomedUpgrade() {}
+
+    public static void main(String[] arguments) {
+      LockOptions lock =
+          LockOptions.builder().holder("doomed").expiry(Duration.ofSeconds(6)).build();
+      ProgressListener hang =
+          event -> {
+            if (event.message().startsWith(arguments[1])) {
+              System.out.println("there");
+              new Semaphore(0).acquireUninterruptibly();
+            }
+          };
+      VirtualNodepools.builder(KubeCluster.fromKubeconfig(Path.of(arguments[0])))
+          .lock(lock)
+          .build()
+          .apply(UPGRADE, RunOptions.builder().listener(hang).build());
+    }
+  }
+
+  /** Starts a control plane and never closes it. */
+  static final class DoomedControlPlane {
+    private DoomedControlPlane() {}
+
+    public static void main(String[] arguments) {
+      System.setProperty("nodepools.tools", arguments[0]);
+      System.out.println(LocalControlPlane.builder().withoutControllers().start().kubeconfig());
+      new Semaphore(0).acquireUninterruptibly();
+    }
+  }
+
+  /** Samples the fewest ready replicas from a watch, until it is closed. */
+  private Subscription trackFewestReady(Workload workload, AtomicInteger fewest) {
+    Set<String> ready = new HashSet<>();
+    Function<JsonObject, Optional<String>> healthy =
+        json ->
+            Optional.of(KubeObjects.pod(json))
+                .filter(pod -> pod.ready() && pod.deletionDeadline().isEmpty())
+                .map(ClusterPod::uid);
+    Watch.Handler<String> counter =
+        new Watch.Handler<>() {
+          @Override
+          public void reset(List<String> uids) {
+            ready.clear();
+            ready.addAll(uids);
+            fewest.accumulateAndGet(ready.size(), Math::min);
+          }
+
+          @Override
+          public void changed(JsonObject pod, boolean deleted) {
+            healthy
+                .apply(pod)
+                .filter(uid -> !deleted)
+                .ifPresentOrElse(ready::add, () -> ready.remove(KubeObjects.uid(pod)));
+            fewest.accumulateAndGet(ready.size(), Math::min);
+          }
+
+          @Override
+          public void failed(NodepoolException failure) {
+            fewest.set(-1);
+          }
+        };
+    return api.watch(
+        call, Query.of(Resource.PODS).labels("app=" + workload.name()), healthy, counter);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"Create node web-4", "Evicted", "Record in Helm release web: retire"})
+  void anUpgradeWhoseJvmWasKilledIsFinishedByRepeatingIt(String lastWords) throws IOException {
+    pools.create(pool("web", 3));
+    Workload app = deploy(workload("app").replicas(6));
+    workloads.protect(DisruptionBudget.maxUnavailable(app, Amount.of(1)));
+    AtomicInteger fewest = new AtomicInteger(6);
+    Subscription tracker = trackFewestReady(app, fewest);
+    Process child = startJvm(DoomedUpgrade.class, plane.kubeconfig().toString(), lastWords);
+    try (tracker) {
+      assertThat(child.inputReader(UTF_8).readLine()).isEqualTo("there");
+      assertThat(failure(Code.BUSY, () -> pools.apply(UPGRADE)))
+          .hasMessageContainingAll("doomed", "upgrade pool web to 1.34");
+      ChildProcess.kill(child);
+
+      pools.apply(UPGRADE, RunOptions.builder().lockWait(Duration.ofMinutes(1)).build());
+    } finally {
+      ChildProcess.kill(child);
+    }
+
+    assertThat(namesOf("web")).containsExactly("web-3", "web-4", "web-5");
+    for (ClusterNode node : nodesOf("web")) {
+      assertThat(node.kubeletVersion()).isEqualTo("v1.34.0");
+      assertThat(node.cordoned()).isFalse();
+      assertThat(node.taints()).containsExactly(VirtualSpec.PROTECTIVE_TAINT);
+      assertThat(node.annotations().keySet()).noneMatch(key -> key.startsWith("nodepools.io/"));
+    }
+    assertThat(fewest).hasValue(5);
+    assertThat(namesIn(Resource.LEASES.in("kube-system")))
+        .noneMatch(name -> name.startsWith("nodepools."));
+  }
+
+  @Test
+  void aDrainOutlivesARestartOfTheApiServer() throws Exception {
+    pools.create(pool("web", 2));
+    Workload app = deploy(workload("app").replicas(6).startDelay(Duration.ofMillis(500)));
+    workloads.protect(DisruptionBudget.maxUnavailable(app, Amount.of(1)));
+    pools.create(pool("spare", 1));
+    FutureTask<Void> restart = new FutureTask<>(plane::restartApiServer, null);
+    List<ProgressEvent> events = new ArrayList<>();
+    ProgressListener saboteur =
+        event -> {
+          events.add(event);
+          if (event.kind() == ProgressEvent.Kind.POD_EVICTED
+              && events.stream().filter(seen -> seen.kind() == event.kind()).count() == 2) {
+            Threads.start("restart", restart);
+          }
+        };
+    AtomicInteger fewest = new AtomicInteger(6);
+    Subscription tracker = trackFewestReady(app, fewest);
+
+    try (tracker) {
+      pools.apply(
+          Change.drain("web", DrainOptions.defaults()),
+          RunOptions.builder().listener(saboteur).build());
+    }
+
+    restart.get();
+    assertThat(events)
+        .as("the outage was met")
+        .anyMatch(event -> event.message().contains("the API server at"));
+    assertThat(workloads.pods(app)).extracting(ClusterPod::node).containsOnly("spare-0");
+    assertThat(fewest).hasValue(5);
+  }
+
+  @Test
+  void aControlPlaneLeavesNothingBehindWhenClosed() {
+    Set<ProcessHandle> before = ProcessHandle.current().descendants().collect(toSet());
+    LocalControlPlane second = LocalControlPlane.builder().withoutControllers().start();
+    List<ProcessHandle> started =
+        ProcessHandle.current().descendants().filter(process -> !before.contains(process)).toList();
+
+    second.close();
+
+    assertThat(started).hasSize(3).noneMatch(ProcessHandle::isAlive);
+    assertThat(second.kubeconfig().getParent()).doesNotExist();
+  }
+
+  @Test
+  void aControlPlaneLeavesNothingBehindWhenItsJvmIsKilled() throws IOException {
+    Process child =
+        startJvm(
+            DoomedControlPlane.class, LocalTools.kubernetes().getParent().getParent().toString());
+    Path kubeconfig = Path.of(child.inputReader(UTF_8).readLine());
+    List<ProcessHandle> servers = child.descendants().toList();
+    assertThat(kubeconfig).exists();
+
+    child.destroyForcibly();
+
+    assertThat(servers).hasSize(3);
+    await(
+        "its processes and files are gone",
+        () ->
+            servers.stream().allMatch(server -> server.info().command().isEmpty())
+                && !Files.exists(kubeconfig.getParent()));
+  }
+}

@@ -1,0 +1,155 @@
+package io.nodepools.virtual;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import com.google.gson.JsonObject;
+import io.nodepools.Change;
+import io.nodepools.ClusterNode;
+import io.nodepools.NodeSelection;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.NodepoolOptions;
+import io.nodepools.Nodepools;
+import io.nodepools.RunOptions;
+import io.nodepools.Size;
+import io.nodepools.internal.SystemTime;
+import io.nodepools.internal.YamlNode;
+import io.nodepools.internal.engine.Calls;
+import io.nodepools.kube.KubeCluster;
+import io.nodepools.kube.internal.KubeApi;
+import io.nodepools.kube.internal.KubeObjects;
+import io.nodepools.kube.internal.Query;
+import io.nodepools.kube.internal.Resource;
+import io.nodepools.kube.internal.Verb;
+import io.nodepools.spi.Call;
+import io.nodepools.testkit.LocalControlPlane;
+import io.nodepools.testkit.Workload;
+import io.nodepools.testkit.Workloads;
+import java.io.IOException;
+import java.io.StringReader;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/** What the real-tier tests share: a connection, embedded pools, and clearing up afterwards. */
+@Timeout(300)
+abstract class OnAControlPlane {
+  static final String NAMESPACE = "virtualnodes-kperf-io";
+  static final VirtualSpec SPEC = VirtualSpec.defaults();
+  static final RunOptions DETACHED = RunOptions.builder().detach(true).build();
+
+  final Call call = Calls.background(new SystemTime());
+  private final List<Workload> deployed = new ArrayList<>();
+  LocalControlPlane plane;
+  KubeCluster cluster;
+  KubeApi api;
+  Nodepools<VirtualSpec> pools;
+  Workloads workloads;
+  @TempDir Path scratch;
+
+  @BeforeEach
+  void connect(LocalControlPlane running) {
+    plane = running;
+    cluster = plane.connect();
+    api = KubeApi.of(cluster);
+    pools = newPools();
+    workloads = Workloads.on(cluster);
+  }
+
+  Nodepools<VirtualSpec> newPools() {
+    return VirtualNodepools.builder(cluster).embeddedKubelet().build();
+  }
+
+  @AfterEach
+  void clearUp() {
+    deployed.forEach(workloads::remove);
+    pools
+        .list()
+        .forEach(pool -> pools.apply(Change.<VirtualSpec>delete(pool.name()).withoutDrain()));
+    pools.close();
+    cluster.close();
+  }
+
+  static NodepoolOptions<VirtualSpec> pool(String name, int size) {
+    return NodepoolOptions.builder(name, SPEC).size(Size.of(size)).build();
+  }
+
+  static Workload.Builder workload(String name) {
+    return Workload.builder(name).addToleratedTaint(VirtualSpec.PROTECTIVE_TAINT.key());
+  }
+
+  Workload deploy(Workload.Builder unfinished) {
+    Workload workload = unfinished.build();
+    deployed.add(workload);
+    workloads.deploy(workload);
+    return workload;
+  }
+
+  /** The Nodes that bear a pool's label, as the server has them. */
+  List<ClusterNode> nodesOf(String pool) {
+    return cluster.nodes(NodeSelection.matching(VirtualSpec.POOL_LABEL + "=" + pool));
+  }
+
+  List<String> namesOf(String pool) {
+    return nodesOf(pool).stream().map(ClusterNode::name).toList();
+  }
+
+  List<String> namesIn(Resource collection) {
+    return api.list(call, Query.of(collection), object -> Optional.of(KubeObjects.name(object)))
+        .items();
+  }
+
+  JsonObject get(Resource object) {
+    return api.get(call, object).orElseThrow();
+  }
+
+  /** Creates an object, written as YAML, with no checks of ours in between. */
+  void create(Resource collection, String yaml) {
+    api.write(
+            call,
+            Verb.CREATE,
+            collection,
+            YamlNode.parse("the test's object", new StringReader(yaml))
+                .get(0)
+                .toJson()
+                .getAsJsonObject())
+        .orThrow();
+  }
+
+  void await(String goal, BooleanSupplier reached) {
+    Calls.await(
+        new SystemTime(),
+        Duration.ofMinutes(2),
+        goal,
+        () -> Optional.of("not yet").filter(unused -> !reached.getAsBoolean()));
+  }
+
+  /** Starts a main class of these tests in another JVM. */
+  static Process startJvm(Class<?> main, String... arguments) throws IOException {
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-cp",
+                System.getProperty("java.class.path"),
+                main.getName()));
+    command.addAll(List.of(arguments));
+    return new ProcessBuilder(command).redirectErrorStream(true).start();
+  }
+
+  static NodepoolException failure(Code code, ThrowingCallable call) {
+    NodepoolException failure = catchThrowableOfType(NodepoolException.class, call);
+    assertThat(failure).as("the failure").isNotNull();
+    assertThat(failure.code()).as(failure.getMessage()).isEqualTo(code);
+    return failure;
+  }
+}
