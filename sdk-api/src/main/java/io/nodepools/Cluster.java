@@ -22,6 +22,11 @@ public abstract class Cluster implements AutoCloseable {
     this.engine = new NodeEngine(port);
   }
 
+  /** Returns the control plane's version, such as {@code v1.34.3}. */
+  public final String version() {
+    return engine.version();
+  }
+
   /** Returns the selected nodes that exist. */
   public final List<ClusterNode> nodes(NodeSelection nodes) {
     return engine.nodes(nodes);

@@ -113,21 +113,21 @@ public final class LocalControlPlane implements AutoCloseable {
     return files.auditLog();
   }
 
-  /** Kills the API server and starts it again on the same port, with all its data. */
-  public void restartApiServer() {
+  /** Kills the API server. Its data stays in etcd. */
+  public void stopApiServer() {
     supervisor.kill("kube-apiserver");
-    startApiServer();
+  }
+
+  /** Starts a stopped API server on the same port, and returns once it works. */
+  public void startApiServer() {
+    supervisor.start(programs.resolve("kube-apiserver"), apiServerFlags);
+    await("the API server", KubeApi::isReady);
   }
 
   /** Ends the programs and deletes their files. */
   @Override
   public void close() {
     supervisor.close();
-  }
-
-  private void startApiServer() {
-    supervisor.start(programs.resolve("kube-apiserver"), apiServerFlags);
-    await("the API server", (api, call) -> api.isReady(call));
   }
 
   private void startControllers(List<String> extraFlags) {

@@ -69,14 +69,11 @@ public abstract class NodepoolContract<S> {
   /** That cluster's workloads. */
   protected abstract Workloads workloads();
 
-  /** A spec whose version is one minor below {@link #upgradeVersion}. */
+  /** A spec whose version is one minor below the control plane's. */
   protected abstract S spec();
 
   /** A spec of the same version whose machines differ. */
   protected abstract S otherSpec();
-
-  /** The control plane's minor version, such as {@code 1.34}. */
-  protected abstract String upgradeVersion();
 
   /** Makes a pool. A backend that cannot create pools overrides this. */
   protected void provision(NodepoolOptions<S> options) {
@@ -426,6 +423,10 @@ public abstract class NodepoolContract<S> {
     NodepoolOptions<S> options = options(size).build();
     provision(options);
     return options;
+  }
+
+  private String upgradeVersion() {
+    return "1." + KubernetesVersion.parse(cluster().version()).minor();
   }
 
   private Change<S> upgradeTo(String version) {

@@ -37,9 +37,4 @@ class FakeContractTest extends NodepoolContract<FakeSpec> {
   protected FakeSpec otherSpec() {
     return FakeSpec.builder().kubernetesVersion("1.33").cpu(4).build();
   }
-
-  @Override
-  protected String upgradeVersion() {
-    return "1.34";
-  }
 }

@@ -4,13 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.gson.JsonObject;
 import io.nodepools.Amount;
 import io.nodepools.Change;
 import io.nodepools.ClusterNode;
 import io.nodepools.DrainOptions;
 import io.nodepools.LockOptions;
-import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.ProgressEvent;
 import io.nodepools.ProgressListener;
@@ -18,32 +16,25 @@ import io.nodepools.RolloutOptions;
 import io.nodepools.RunOptions;
 import io.nodepools.UpgradeOptions;
 import io.nodepools.internal.ChildProcess;
-import io.nodepools.internal.Threads;
 import io.nodepools.kube.KubeCluster;
-import io.nodepools.kube.internal.KubeObjects;
-import io.nodepools.kube.internal.Query;
 import io.nodepools.kube.internal.Resource;
-import io.nodepools.kube.internal.Watch;
 import io.nodepools.spi.ClusterPod;
-import io.nodepools.spi.Subscription;
 import io.nodepools.testkit.DisruptionBudget;
 import io.nodepools.testkit.LocalControlPlane;
 import io.nodepools.testkit.LocalControlPlaneExtension;
 import io.nodepools.testkit.LocalTools;
 import io.nodepools.testkit.Workload;
+import io.nodepools.testkit.internal.Jvms;
+import io.nodepools.testkit.internal.ReadyTracker;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.FutureTask;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -82,45 +73,10 @@ class CrashIT extends OnAControlPlane {
     private DoomedControlPlane() {}
 
     public static void main(String[] arguments) {
-      System.setProperty("nodepools.tools", arguments[0]);
+
       System.out.println(LocalControlPlane.builder().withoutControllers().start().kubeconfig());
       new Semaphore(0).acquireUninterruptibly();
     }
-  }
-
-  /** Samples the fewest ready replicas from a watch, until it is closed. */
-  private Subscription trackFewestReady(Workload workload, AtomicInteger fewest) {
-    Set<String> ready = new HashSet<>();
-    Function<JsonObject, Optional<String>> healthy =
-        json ->
-            Optional.of(KubeObjects.pod(json))
-                .filter(pod -> pod.ready() && pod.deletionDeadline().isEmpty())
-                .map(ClusterPod::uid);
-    Watch.Handler<String> counter =
-        new Watch.Handler<>() {
-          @Override
-          public void reset(List<String> uids) {
-            ready.clear();
-            ready.addAll(uids);
-            fewest.accumulateAndGet(ready.size(), Math::min);
-          }
-
-          @Override
-          public void changed(JsonObject pod, boolean deleted) {
-            healthy
-                .apply(pod)
-                .filter(uid -> !deleted)
-                .ifPresentOrElse(ready::add, () -> ready.remove(KubeObjects.uid(pod)));
-            fewest.accumulateAndGet(ready.size(), Math::min);
-          }
-
-          @Override
-          public void failed(NodepoolException failure) {
-            fewest.set(-1);
-          }
-        };
-    return api.watch(
-        call, Query.of(Resource.PODS).labels("app=" + workload.name()), healthy, counter);
   }
 
   @ParameterizedTest
@@ -129,9 +85,11 @@ class CrashIT extends OnAControlPlane {
     pools.create(pool("web", 3));
     Workload app = deploy(workload("app").replicas(6));
     workloads.protect(DisruptionBudget.maxUnavailable(app, Amount.of(1)));
-    AtomicInteger fewest = new AtomicInteger(6);
-    Subscription tracker = trackFewestReady(app, fewest);
-    Process child = startJvm(DoomedUpgrade.class, plane.kubeconfig().toString(), lastWords);
+    ReadyTracker tracker = new ReadyTracker(cluster, app);
+    Process child =
+        Jvms.running(DoomedUpgrade.class, List.of(), plane.kubeconfig().toString(), lastWords)
+            .redirectErrorStream(true)
+            .start();
     try (tracker) {
       assertThat(child.inputReader(UTF_8).readLine()).isEqualTo("there");
       assertThat(failure(Code.BUSY, () -> pools.apply(UPGRADE)))
@@ -150,29 +108,29 @@ class CrashIT extends OnAControlPlane {
       assertThat(node.taints()).containsExactly(VirtualSpec.PROTECTIVE_TAINT);
       assertThat(node.annotations().keySet()).noneMatch(key -> key.startsWith("nodepools.io/"));
     }
-    assertThat(fewest).hasValue(5);
+    assertThat(tracker.fewest()).isEqualTo(5);
     assertThat(namesIn(Resource.LEASES.in("kube-system")))
         .noneMatch(name -> name.startsWith("nodepools."));
   }
 
   @Test
-  void aDrainOutlivesARestartOfTheApiServer() throws Exception {
+  void aDrainOutlivesARestartOfTheApiServer() {
     pools.create(pool("web", 2));
     Workload app = deploy(workload("app").replicas(6).startDelay(Duration.ofMillis(500)));
     workloads.protect(DisruptionBudget.maxUnavailable(app, Amount.of(1)));
     pools.create(pool("spare", 1));
-    FutureTask<Void> restart = new FutureTask<>(plane::restartApiServer, null);
-    List<ProgressEvent> events = new ArrayList<>();
+    AtomicInteger evictions = new AtomicInteger();
+    AtomicBoolean restarted = new AtomicBoolean();
     ProgressListener saboteur =
         event -> {
-          events.add(event);
-          if (event.kind() == ProgressEvent.Kind.POD_EVICTED
-              && events.stream().filter(seen -> seen.kind() == event.kind()).count() == 2) {
-            Threads.start("restart", restart);
+          if (event.kind() == ProgressEvent.Kind.POD_EVICTED && evictions.incrementAndGet() == 2) {
+            plane.stopApiServer();
+          } else if (event.message().contains("Cannot reach the API server")
+              && !restarted.getAndSet(true)) {
+            plane.startApiServer();
           }
         };
-    AtomicInteger fewest = new AtomicInteger(6);
-    Subscription tracker = trackFewestReady(app, fewest);
+    ReadyTracker tracker = new ReadyTracker(cluster, app);
 
     try (tracker) {
       pools.apply(
@@ -180,12 +138,9 @@ class CrashIT extends OnAControlPlane {
           RunOptions.builder().listener(saboteur).build());
     }
 
-    restart.get();
-    assertThat(events)
-        .as("the outage was met")
-        .anyMatch(event -> event.message().contains("the API server at"));
+    assertThat(restarted).isTrue();
     assertThat(workloads.pods(app)).extracting(ClusterPod::node).containsOnly("spare-0");
-    assertThat(fewest).hasValue(5);
+    assertThat(tracker.fewest()).isEqualTo(5);
   }
 
   @Test
@@ -204,8 +159,11 @@ class CrashIT extends OnAControlPlane {
   @Test
   void aControlPlaneLeavesNothingBehindWhenItsJvmIsKilled() throws IOException {
     Process child =
-        startJvm(
-            DoomedControlPlane.class, LocalTools.kubernetes().getParent().getParent().toString());
+        Jvms.running(
+                DoomedControlPlane.class,
+                List.of("-Dnodepools.tools=" + LocalTools.kubernetes().getParent().getParent()))
+            .redirectErrorStream(true)
+            .start();
     Path kubeconfig = Path.of(child.inputReader(UTF_8).readLine());
     List<ProcessHandle> servers = child.descendants().toList();
     assertThat(kubeconfig).exists();

@@ -68,6 +68,7 @@ record DrainScenario(
         app("sticky")
             .addToleratedTaint("node.kubernetes.io/unschedulable")
             .putNodeSelector("pool", "old")
+            .stopDelay(Duration.ofSeconds(1))
             .build();
     Workload job = app("job").kind(Kind.JOB).usesEmptyDir(true).build();
     Amount one = Amount.of(1);

@@ -26,7 +26,6 @@ import io.nodepools.spi.Call;
 import io.nodepools.testkit.LocalControlPlane;
 import io.nodepools.testkit.Workload;
 import io.nodepools.testkit.Workloads;
-import java.io.IOException;
 import java.io.StringReader;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -131,19 +130,6 @@ abstract class OnAControlPlane {
         Duration.ofMinutes(2),
         goal,
         () -> Optional.of("not yet").filter(unused -> !reached.getAsBoolean()));
-  }
-
-  /** Starts a main class of these tests in another JVM. */
-  static Process startJvm(Class<?> main, String... arguments) throws IOException {
-    List<String> command =
-        new ArrayList<>(
-            List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-cp",
-                System.getProperty("java.class.path"),
-                main.getName()));
-    command.addAll(List.of(arguments));
-    return new ProcessBuilder(command).redirectErrorStream(true).start();
   }
 
   static NodepoolException failure(Code code, ThrowingCallable call) {

@@ -1,6 +1,5 @@
 package io.nodepools.virtual;
 
-import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
@@ -159,12 +158,7 @@ class PeersIT extends OnAControlPlane {
       assertThat(scratch.resolve("kwok.log")).content().doesNotContainIgnoringCase("forbidden");
     } finally {
       ChildProcess.kill(kwok);
-      System.out.println(
-          Files.readString(scratch.resolve("kwok.log"))
-              .lines()
-              .filter(line -> !line.contains("INFO"))
-              .limit(20)
-              .collect(joining("\n")));
+
       plane.kubectl("delete", "node", "stranger");
     }
   }

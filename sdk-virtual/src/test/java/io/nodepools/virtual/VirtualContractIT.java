@@ -55,9 +55,4 @@ class VirtualContractIT extends NodepoolContract<VirtualSpec> {
   protected VirtualSpec otherSpec() {
     return spec().toBuilder().cpu(4).build();
   }
-
-  @Override
-  protected String upgradeVersion() {
-    return "1.34";
-  }
 }

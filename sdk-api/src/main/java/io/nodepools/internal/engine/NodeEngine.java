@@ -46,6 +46,10 @@ public final class NodeEngine {
     this.port = port;
   }
 
+  public String version() {
+    return Calls.read(port, port::version);
+  }
+
   public List<ClusterNode> nodes(NodeSelection selection) {
     return Calls.read(port, run -> select(run, selection));
   }

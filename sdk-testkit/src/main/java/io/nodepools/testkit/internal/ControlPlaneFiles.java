@@ -110,6 +110,9 @@ public final class ControlPlaneFiles {
                 "--service-account-issuer=https://kubernetes.default.svc",
                 "--service-account-key-file=service-accounts.key",
                 "--service-account-signing-key-file=service-accounts.key",
+                // This etcd cannot back streamed lists, and a watch that names no version would
+                // fail.
+                "--feature-gates=WatchList=false",
                 // Otherwise no pod can be made until a controller has given its namespace an
                 // account.
                 "--disable-admission-plugins=ServiceAccount"));

@@ -54,6 +54,9 @@ public final class Supervisor implements AutoCloseable {
 
   public synchronized void start(Path program, List<String> flags) {
     String name = String.valueOf(program.getFileName());
+    if (servers.containsKey(name)) {
+      throw new IllegalStateException(name + " is already running");
+    }
     List<String> command = Stream.concat(Stream.of(program.toString()), flags.stream()).toList();
     try {
       Process server =

@@ -1,0 +1,177 @@
+package io.nodepools.examples;
+
+import static java.util.stream.Collectors.joining;
+
+import io.nodepools.Amount;
+import io.nodepools.Change;
+import io.nodepools.Cluster;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolOptions;
+import io.nodepools.Nodepools;
+import io.nodepools.Plan;
+import io.nodepools.ProgressListener;
+import io.nodepools.RunOptions;
+import io.nodepools.Size;
+import io.nodepools.Summary;
+import io.nodepools.UpgradeOptions;
+import io.nodepools.kube.KubeCluster;
+import io.nodepools.testkit.DisruptionBudget;
+import io.nodepools.testkit.FakeCluster;
+import io.nodepools.testkit.LocalControlPlane;
+import io.nodepools.testkit.LocalTools;
+import io.nodepools.testkit.Workload;
+import io.nodepools.testkit.Workloads;
+import io.nodepools.virtual.VirtualNodepools;
+import io.nodepools.virtual.VirtualSpec;
+import java.io.PrintStream;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * A pool's whole life, with an upgrade that a budget blocks until the workload has room. The same
+ * code runs on the in-memory cluster, on a local control plane and on a cluster of yours.
+ */
+public final class Demo {
+  private final PrintStream out;
+  private final Cluster cluster;
+  private final Nodepools<VirtualSpec> pools;
+  private final Workloads workloads;
+
+  /** Random, so that nothing of yours can have the same name. */
+  private final String name = "demo-" + UUID.randomUUID().toString().substring(0, 5);
+
+  private Demo(
+      PrintStream out, Cluster cluster, Nodepools<VirtualSpec> pools, Workloads workloads) {
+    this.out = out;
+    this.cluster = cluster;
+    this.pools = pools;
+    this.workloads = workloads;
+  }
+
+  /** Takes {@code --kubeconfig=FILE} or {@code --local=true}; with neither it runs in memory. */
+  public static void main(String[] arguments) {
+    String kubeconfig =
+        Arrays.stream(arguments)
+            .filter(flag -> flag.startsWith("--kubeconfig="))
+            .map(flag -> flag.substring(flag.indexOf('=') + 1))
+            .collect(joining());
+    boolean local = List.of(arguments).contains("--local=true");
+    if (local && !kubeconfig.isEmpty()) {
+      System.err.println("Give either -Dlocal or -Dkubeconfig, not both.");
+      System.exit(2);
+    }
+    CountDownLatch finished = cleanUpOnCtrlC();
+    boolean failed = false;
+    try {
+      if (local) {
+        System.out.println(
+            "Starting a local control plane. The first run installs it into .tools/.");
+        try (LocalControlPlane plane = LocalControlPlane.start()) {
+          onCluster(plane.kubeconfig(), System.out);
+        }
+      } else if (kubeconfig.isEmpty()) {
+        inMemory(System.out);
+      } else {
+        onCluster(Path.of(kubeconfig), System.out);
+      }
+    } catch (NodepoolException | LocalTools.MissingInstallerException e) {
+      System.err.println(e.getMessage());
+      failed = true;
+    } finally {
+      finished.countDown();
+    }
+    if (failed) {
+      System.exit(1);
+    }
+  }
+
+  static void inMemory(PrintStream out) {
+    out.println("Running on the in-memory cluster, in virtual time.");
+    FakeCluster fake = FakeCluster.create();
+    new Demo(out, fake, fake.nodepools(VirtualNodepools.backend()), fake.workloads()).run();
+  }
+
+  static void onCluster(Path kubeconfig, PrintStream out) {
+    try (KubeCluster cluster = KubeCluster.fromKubeconfig(kubeconfig);
+        Nodepools<VirtualSpec> pools =
+            VirtualNodepools.builder(cluster).embeddedKubelet().build()) {
+      out.println("Running with simulated nodes on " + cluster.server());
+      new Demo(out, cluster, pools, Workloads.on(cluster)).run();
+    }
+  }
+
+  private void run() {
+    Workload shop =
+        Workload.builder(name + "-shop")
+            .putNodeSelector("pool", name)
+            .addToleratedTaint(VirtualSpec.PROTECTIVE_TAINT.key())
+            .build();
+    int minor = Integer.parseInt(cluster.version().replaceAll("^v1\\.([0-9]+).*", "$1"));
+    try {
+      heading("Create a pool");
+      VirtualSpec spec =
+          VirtualSpec.builder().cpu(4).memoryGiB(8).kubernetesVersion("1." + (minor - 1)).build();
+      planAndApply(
+          Change.create(
+              NodepoolOptions.builder(name, spec)
+                  .size(Size.of(1, 3, 10))
+                  .putLabel("pool", name)
+                  .build()));
+
+      heading("Run one replica under a budget of minAvailable 1, and scale in: an empty node goes");
+      workloads.deploy(shop);
+      workloads.protect(DisruptionBudget.minAvailable(shop, Amount.of(1)));
+      planAndApply(Change.scale(name, 2));
+
+      heading("Plan an upgrade: the budget will block it");
+      Change<VirtualSpec> upgrade =
+          Change.upgrade(name, UpgradeOptions.builder().kubernetesVersion("1." + minor).build());
+      out.print(pools.plan(upgrade));
+
+      heading("Give the workload a second replica, and upgrade");
+      workloads.scale(shop, 2);
+      planAndApply(upgrade);
+    } finally {
+      // An interrupt has done its job by getting us here.
+      Thread.interrupted();
+      heading("Clean up");
+      workloads.remove(shop);
+      pools.delete(name);
+      out.println("Deleted the workload and pool " + name + ".");
+    }
+  }
+
+  private void planAndApply(Change<VirtualSpec> change) {
+    Plan plan = pools.plan(change);
+    out.println(plan);
+    pools.apply(plan, RunOptions.builder().listener(ProgressListener.printingTo(out)).build());
+    out.print("\n" + Summary.table(pools.list()));
+  }
+
+  private void heading(String text) {
+    out.println("\n== " + text + "\n");
+  }
+
+  /** Turns Ctrl-C into an interrupt, and holds the JVM's exit until the latch is counted down. */
+  private static CountDownLatch cleanUpOnCtrlC() {
+    Thread main = Thread.currentThread();
+    CountDownLatch finished = new CountDownLatch(1);
+    Runnable hook =
+        () -> {
+          main.interrupt();
+          try {
+            if (!finished.await(1, TimeUnit.MINUTES)) {
+              System.err.println("Gave up cleaning up.");
+            }
+          } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+          }
+        };
+    Runtime.getRuntime().addShutdownHook(new Thread(hook));
+    return finished;
+  }
+}

@@ -1,0 +1,5 @@
+/** Runnable examples, written against the public API alone. */
+@NullMarked
+package io.nodepools.examples;
+
+import org.jspecify.annotations.NullMarked;
