@@ -22,6 +22,7 @@ final class HealthGate<S> {
   private final RolloutOptions options;
   private final Predicate<PoolNode> excused;
   private @Nullable Pool<S> latest;
+  private List<Blocker> nodeProblems = List.of();
   private List<Blocker> problems = List.of();
 
   /** {@code excused} nodes need not be ready, as those awaiting replacement need not. */
@@ -35,6 +36,7 @@ final class HealthGate<S> {
   Pool<S> pass(List<PoolNode> retired) {
     Run run = context.run();
     long began = run.nanos();
+    latest = null;
     try {
       run.within(options.healthTimeout(), "The health gate", () -> passRepeatedly(retired));
     } catch (NodepoolException e) {
@@ -74,9 +76,15 @@ final class HealthGate<S> {
 
   private Optional<String> inspect(List<PoolNode> retired) {
     Pool<S> pool = context.read();
-    latest = pool;
     context.run().perform(pool.repair());
-    List<Blocker> found = nodeProblems(pool, retired);
+    // Most polls find the pool as it was, and a large one is then not gone through again.
+    if (latest == null
+        || !latest.nodes().equals(pool.nodes())
+        || !latest.summary().equals(pool.summary())) {
+      nodeProblems = nodeProblems(pool, retired);
+    }
+    latest = pool;
+    List<Blocker> found = new ArrayList<>(nodeProblems);
     if (found.isEmpty()) {
       options
           .healthChecks()

@@ -23,7 +23,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /** The fake's driver, for any backend's spec type. Each machine takes a write of its own. */
 public final class FakeDriver<S> implements NodepoolDriver<S> {
@@ -43,11 +42,7 @@ public final class FakeDriver<S> implements NodepoolDriver<S> {
   @Override
   public List<Summary> list(Call call) {
     return world.request(
-        () ->
-            world.pools().stream()
-                .filter(this::isOurs)
-                .map(pool -> new Reading(pool).summary())
-                .toList());
+        () -> world.pools().stream().filter(this::isOurs).map(FakePool::summary).toList());
   }
 
   @Override
@@ -94,26 +89,17 @@ public final class FakeDriver<S> implements NodepoolDriver<S> {
     private final FakePool pool;
     private final FakePool.Settings settings;
     private final List<PoolNode> nodes;
-    private @Nullable Summary summary;
+    private final Summary summary;
 
     Reading(FakePool pool) {
       this.pool = pool;
       this.settings = pool.settings();
       this.nodes = pool.nodes();
+      this.summary = pool.summary();
     }
 
     @Override
     public Summary summary() {
-      if (summary == null) {
-        summary =
-            Summary.builder(pool.name(), settings.size(), nodes)
-                .labels(settings.labels())
-                .taints(settings.taints())
-                .kubernetesVersion(settings.template().version())
-                .machineType(settings.template().shape().machineType())
-                .createdAt(Optional.of(pool.createdAt()))
-                .build();
-      }
       return summary;
     }
 

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.nodepools.ClusterNode;
 import io.nodepools.PoolNode;
 import io.nodepools.Size;
+import io.nodepools.Summary;
 import io.nodepools.Taint;
 import io.nodepools.UpdateOptions;
 import io.nodepools.internal.KubernetesVersion;
@@ -34,6 +35,7 @@ public final class FakePool {
   private final Map<String, Template> madeFrom = new HashMap<>();
   private Settings settings;
   private @Nullable List<PoolNode> snapshot;
+  private @Nullable Summary summary;
   private int nextIndex;
   private int surplus;
   private int inService;
@@ -76,12 +78,22 @@ public final class FakePool {
     return backend;
   }
 
-  Instant createdAt() {
-    return createdAt;
-  }
-
   Settings settings() {
     return settings;
+  }
+
+  Summary summary() {
+    if (summary == null) {
+      summary =
+          Summary.builder(name, settings.size(), nodes())
+              .labels(settings.labels())
+              .taints(settings.taints())
+              .kubernetesVersion(settings.template().version())
+              .machineType(settings.template().shape().machineType())
+              .createdAt(Optional.of(createdAt))
+              .build();
+    }
+    return summary;
   }
 
   boolean has(String machine) {
@@ -102,7 +114,7 @@ public final class FakePool {
 
   /** Sets the size. As in a cloud, machines above it are ended at once, newest first, undrained. */
   void resize(Size size) {
-    settings = new Settings(size, settings.labels(), settings.taints(), settings.template());
+    setSize(size);
     while (counted() > size.desired()) {
       end(
           nodes().stream()
@@ -118,16 +130,16 @@ public final class FakePool {
   }
 
   void update(UpdateOptions options) {
-    settings =
+    set(
         new Settings(
             settings.size(),
             options.applyToLabels(settings.labels()),
             options.applyToTaints(settings.taints()),
-            settings.template());
+            settings.template()));
   }
 
   void setTemplate(Template template) {
-    settings = new Settings(settings.size(), settings.labels(), settings.taints(), template);
+    set(new Settings(settings.size(), settings.labels(), settings.taints(), template));
     nodes().forEach(node -> put(copy(node).upToDate(isMadeFrom(node.name(), template)).build()));
   }
 
@@ -145,12 +157,7 @@ public final class FakePool {
   /** Ends a machine and lowers the size with it. */
   void remove(String machine) {
     if (!requireNonNull(machines.get(machine)).surplus()) {
-      settings =
-          new Settings(
-              withDesired(settings.size().desired() - 1),
-              settings.labels(),
-              settings.taints(),
-              settings.template());
+      setSize(withDesired(settings.size().desired() - 1));
     }
     end(machine);
   }
@@ -159,6 +166,15 @@ public final class FakePool {
     int before = inService;
     put(copy(requireNonNull(machines.get(machine))).node(Optional.of(state)).build());
     noteLoss(before);
+  }
+
+  private void setSize(Size size) {
+    set(new Settings(size, settings.labels(), settings.taints(), settings.template()));
+  }
+
+  private void set(Settings changed) {
+    settings = changed;
+    summary = null;
   }
 
   private Size withDesired(int desired) {
@@ -227,6 +243,7 @@ public final class FakePool {
 
   private void count(@Nullable PoolNode machine, int sign) {
     snapshot = null;
+    summary = null;
     if (machine != null) {
       surplus += machine.surplus() ? sign : 0;
       inService += machine.ready() && !machine.node().orElseThrow().cordoned() ? sign : 0;

@@ -2,6 +2,7 @@ package io.nodepools.virtual.internal.kubelet;
 
 import static java.util.stream.Collectors.toSet;
 
+import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
 import io.nodepools.NodepoolException;
 import io.nodepools.internal.Json;
@@ -43,27 +44,29 @@ public final class NodeKeeper implements Watch.Handler<NodeKeeper.Seen> {
     this.pods = pods;
   }
 
-  /** Adds to a Node's status what says that it is Ready. */
+  /** Adds to a new Node's status the one condition that says it is Ready. */
   public static void markReady(JsonObject status, Instant now) {
+    status.add("conditions", conditions(List.of("Ready"), now));
+  }
+
+  private static JsonArray conditions(List<String> types, Instant now) {
     String time = now.truncatedTo(ChronoUnit.SECONDS).toString();
-    status.add(
-        "conditions",
-        Json.array(
-            List.of("Ready", "MemoryPressure", "DiskPressure", "PIDPressure"),
-            type ->
-                Json.object(
-                    "type",
-                    type,
-                    "status",
-                    type.equals("Ready") ? "True" : "False",
-                    "reason",
-                    "Simulated",
-                    "message",
-                    "",
-                    "lastHeartbeatTime",
-                    time,
-                    "lastTransitionTime",
-                    time)));
+    return Json.array(
+        types,
+        type ->
+            Json.object(
+                "type",
+                type,
+                "status",
+                type.equals("Ready") ? "True" : "False",
+                "reason",
+                "Simulated",
+                "message",
+                "",
+                "lastHeartbeatTime",
+                time,
+                "lastTransitionTime",
+                time));
   }
 
   Optional<Seen> read(JsonObject node) {
@@ -116,8 +119,12 @@ public final class NodeKeeper implements Watch.Handler<NodeKeeper.Seen> {
     if (!node.equals(unready.get(node.name()))) {
       return;
     }
-    JsonObject status = new JsonObject();
-    markReady(status, Instant.now());
+    // After a lapse Kubernetes has set all four to Unknown.
+    JsonObject status =
+        Json.object(
+            "conditions",
+            conditions(
+                List.of("Ready", "MemoryPressure", "DiskPressure", "PIDPressure"), Instant.now()));
     if (!node.hasCapacity()) {
       VirtualSpec usual = VirtualSpec.defaults();
       status.add(
