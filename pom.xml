@@ -57,6 +57,16 @@
         <artifactId>sdk-virtual</artifactId>
         <version>${project.version}</version>
       </dependency>
+      <dependency>
+        <groupId>io.nodepools</groupId>
+        <artifactId>sdk-aws</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.nodepools</groupId>
+        <artifactId>sdk-custom</artifactId>
+        <version>${project.version}</version>
+      </dependency>
       <!-- OkHttp, Gson, SnakeYAML and Bouncy Castle come with client-java, in its versions. -->
       <dependency>
         <groupId>io.kubernetes</groupId>
@@ -84,6 +94,18 @@
         <groupId>org.assertj</groupId>
         <artifactId>assertj-core</artifactId>
         <version>3.27.7</version>
+      </dependency>
+      <dependency>
+        <groupId>org.semver4j</groupId>
+        <artifactId>semver4j</artifactId>
+        <version>6.0.0</version>
+      </dependency>
+      <dependency>
+        <groupId>software.amazon.awssdk</groupId>
+        <artifactId>bom</artifactId>
+        <version>2.59.7</version>
+        <type>pom</type>
+        <scope>import</scope>
       </dependency>
       <dependency>
         <groupId>net.jqwik</groupId>

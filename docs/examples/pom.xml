@@ -21,6 +21,14 @@
     </dependency>
     <dependency>
       <groupId>io.nodepools</groupId>
+      <artifactId>sdk-aws</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.nodepools</groupId>
+      <artifactId>sdk-custom</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.nodepools</groupId>
       <artifactId>sdk-testkit</artifactId>
     </dependency>
     <dependency>

@@ -12,6 +12,10 @@ public enum Capability {
   SCALE,
   /** Changing the version. */
   UPGRADE,
+  /** Upgrading to a named image release or launch template version. */
+  IMAGE_UPGRADE,
+  /** Having the backend go past disruption budgets in an upgrade that it carries out itself. */
+  FORCED_UPGRADE,
   /** Replacing nodes with new ones. */
   REPLACE,
   /** Starting a node's replacement before the node goes. */

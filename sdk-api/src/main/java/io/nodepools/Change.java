@@ -50,7 +50,14 @@ public final class Change<S> {
 
   /** Sets the desired count and the bounds. */
   public static <S> Change<S> scale(String pool, Size size) {
-    return of(pool, new Goal.Resize<>(size));
+    return scale(
+        pool,
+        ScaleOptions.builder().min(size.min()).desired(size.desired()).max(size.max()).build());
+  }
+
+  /** Sets those of the bounds and the desired count that the options name, and keeps the rest. */
+  public static <S> Change<S> scale(String pool, ScaleOptions options) {
+    return of(pool, new Goal.Resize<>(options));
   }
 
   /**

@@ -101,6 +101,11 @@ public final class Nodepools<S> implements AutoCloseable {
     return applyChecked(() -> Change.scale(pool, size));
   }
 
+  /** Sets only some of the bounds and the desired count. */
+  public Result scale(String pool, ScaleOptions options) {
+    return applyChecked(() -> Change.scale(pool, options));
+  }
+
   /** Drains and removes the named nodes, lowering the desired count. */
   public Result removeNodes(String pool, Collection<String> nodes) {
     return applyChecked(() -> Change.removeNodes(pool, nodes));

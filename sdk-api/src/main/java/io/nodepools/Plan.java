@@ -27,6 +27,9 @@ public interface Plan {
   /** The pods that are evicted. */
   List<PodMove> movedPods();
 
+  /** Whether the backend drains and replaces the nodes itself, at a pace of its own. */
+  boolean isDelegated();
+
   /** What deserves a look but does not stop the change. */
   List<String> warnings();
 

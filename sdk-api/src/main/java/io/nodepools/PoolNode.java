@@ -39,6 +39,9 @@ public abstract class PoolNode {
     return false;
   }
 
+  /** Why the backend could not start the machine, in the backend's words. */
+  public abstract Optional<String> failure();
+
   /** Whether it has a Node that is ready. */
   @Value.Derived
   public boolean ready() {
@@ -56,6 +59,8 @@ public abstract class PoolNode {
     Builder upToDate(boolean upToDate);
 
     Builder surplus(boolean surplus);
+
+    Builder failure(Optional<String> failure);
 
     PoolNode build();
   }

@@ -14,6 +14,8 @@ public abstract class ProgressEvent {
   public enum Kind {
     /** A step began. */
     STEP,
+    /** The backend told how a long step is getting on. */
+    BACKEND,
     /** The call is waiting, and what it waits for has changed. */
     WAITING,
     /** A passing failure is being retried. */

@@ -1,13 +1,16 @@
 package io.nodepools;
 
+import io.nodepools.internal.Checks;
 import io.nodepools.internal.KubernetesVersion;
 import io.nodepools.internal.ValueStyle;
 import java.util.Optional;
+import java.util.OptionalLong;
 import org.immutables.value.Value;
 
 /**
- * What to upgrade a pool to. With nothing set, the pool keeps its version and only its outdated
- * nodes are replaced. {@link Change#withRollout} sets the pace.
+ * What to upgrade a pool to. With nothing set, the pool keeps its Kubernetes version, takes the
+ * latest image for it if the backend has images, and replaces its outdated nodes. {@link
+ * Change#withRollout} sets the pace.
  */
 @Value.Immutable
 @ValueStyle
@@ -22,6 +25,21 @@ public abstract class UpgradeOptions {
   /** The Kubernetes version, such as {@code 1.34} or {@code 1.34.3}. */
   public abstract Optional<String> kubernetesVersion();
 
+  /** The release of the machine image; by default the latest for the Kubernetes version. */
+  public abstract Optional<AMIReleaseVersion> releaseVersion();
+
+  /** The version of the caller's own launch template. */
+  public abstract OptionalLong launchTemplateVersion();
+
+  /**
+   * Whether a backend that drains the nodes itself goes on when a pod cannot be evicted, which
+   * <b>bypasses disruption budgets</b>. Refused where this library drains.
+   */
+  @Value.Default
+  public boolean force() {
+    return false;
+  }
+
   /** Whether a version below the current one is accepted. Off by default. */
   @Value.Default
   public boolean allowDowngrade() {
@@ -31,11 +49,22 @@ public abstract class UpgradeOptions {
   @Value.Check
   void check() {
     kubernetesVersion().ifPresent(KubernetesVersion::parse);
+    launchTemplateVersion().ifPresent(version -> Checks.positive("launchTemplateVersion", version));
   }
 
   /** Builds {@link UpgradeOptions}. */
   public interface Builder {
     Builder kubernetesVersion(String version);
+
+    Builder releaseVersion(AMIReleaseVersion release);
+
+    default Builder releaseVersion(String release) {
+      return releaseVersion(AMIReleaseVersion.parse(release));
+    }
+
+    Builder launchTemplateVersion(long version);
+
+    Builder force(boolean force);
 
     Builder allowDowngrade(boolean allow);
 

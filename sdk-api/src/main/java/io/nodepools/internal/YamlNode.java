@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 import org.yaml.snakeyaml.LoaderOptions;
@@ -117,6 +118,29 @@ public final class YamlNode {
 
   public boolean isAbsent() {
     return node == null;
+  }
+
+  public boolean isList() {
+    return node instanceof SequenceNode;
+  }
+
+  public boolean isMapping() {
+    return node instanceof MappingNode;
+  }
+
+  /** Where this is, such as {@code nodeGroups[0].iam}. */
+  public String path() {
+    return path;
+  }
+
+  /** The whole number, quoted or not; nothing if it is absent. */
+  public OptionalInt integer() {
+    Optional<String> text = text();
+    // A leading zero means octal to some readers and nothing to others.
+    if (text.isPresent() && !text.get().matches("0|-?[1-9][0-9]{0,8}")) {
+      throw error("must be a whole number, without a leading zero");
+    }
+    return text.stream().mapToInt(Integer::parseInt).findFirst();
   }
 
   /** The value of a key of this mapping, which may be absent. */

@@ -16,7 +16,10 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -88,6 +91,7 @@ public final class KubeCluster extends Cluster {
     private @Nullable String context;
     private @Nullable ApiClient client;
     private @Nullable Path serviceAccount;
+    private @Nullable Supplier<Endpoint> address;
     private Map<String, String> environment = System.getenv();
     private Duration requestTimeout = Duration.ofSeconds(30);
 
@@ -122,6 +126,15 @@ public final class KubeCluster extends Cluster {
       return this;
     }
 
+    /**
+     * Uses this server, trusting the authority in this PEM text. A token is asked for once a
+     * minute, and when the server refuses one.
+     */
+    public Builder server(URI server, String certificateAuthority, Supplier<String> token) {
+      address = () -> Connections.ofAddress(server, certificateAuthority, token);
+      return this;
+    }
+
     /** Looks up {@code KUBECONFIG}, {@code HOME} and {@code KUBERNETES_SERVICE_*} here instead. */
     public Builder environment(Map<String, String> variables) {
       environment = Map.copyOf(variables);
@@ -138,15 +151,18 @@ public final class KubeCluster extends Cluster {
     /** Reads the configuration and returns the connection. */
     public KubeCluster build() {
       boolean usesKubeconfig = !files.isEmpty() || context != null;
-      if ((usesKubeconfig ? 1 : 0) + (client == null ? 0 : 1) + (serviceAccount == null ? 0 : 1)
-          > 1) {
+      long others = Stream.of(client, serviceAccount, address).filter(Objects::nonNull).count();
+      if ((usesKubeconfig ? 1 : 0) + others > 1) {
         throw new IllegalArgumentException(
-            "Name only one of kubeconfig or context, inCluster and apiClient");
+            "Name only one of kubeconfig or context, inCluster, server and apiClient");
       }
       return new KubeCluster(endpoint(), requestTimeout);
     }
 
     private Endpoint endpoint() {
+      if (address != null) {
+        return address.get();
+      }
       if (client != null) {
         return Connections.ofApiClient(client);
       }

@@ -19,6 +19,11 @@ public interface Backend<S> {
   /** What the backend can do. */
   Set<Capability> capabilities();
 
+  /** How the outdated nodes of a pool with this spec are upgraded; by default they are replaced. */
+  default UpgradeStyle upgradeStyle(S spec) {
+    return UpgradeStyle.REPLACE;
+  }
+
   /** Describes the nodes that a spec gives. */
   NodeShape shape(S spec);
 
@@ -27,6 +32,9 @@ public interface Backend<S> {
 
   /** Refuses a pool that cannot be created. */
   default void checkCreate(NodepoolOptions<S> options) {}
+
+  /** Refuses a spec that no pool can have. */
+  default void checkSpec(S spec) {}
 
   /** Refuses labels and taints that cannot be set or removed. */
   default void checkUpdate(UpdateOptions options) {}

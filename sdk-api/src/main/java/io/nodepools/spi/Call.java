@@ -26,6 +26,12 @@ public interface Call {
    */
   void await(String goal, Supplier<Optional<String>> pending);
 
+  /** Tells the listener how a long step is getting on. Only for the thread that runs the step. */
+  void report(String progress);
+
+  /** Adds a warning to the plan or the result. Only for the thread that made the call. */
+  void warn(String warning);
+
   /** Does the work for each item, several at a time. After a failure no more is started. */
   <T> void forEach(Collection<T> items, Consumer<T> work);
 }

@@ -16,6 +16,11 @@ public interface ClusterPort {
   /** Tells this cluster from others, so that a plan is applied where it was made. */
   String id();
 
+  /** False for a caller without cluster access, who sees no nodes and so can drain none. */
+  default boolean hasAccess() {
+    return true;
+  }
+
   /** The cluster's time. */
   Timekeeper time();
 

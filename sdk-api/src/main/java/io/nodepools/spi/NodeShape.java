@@ -28,8 +28,16 @@ public abstract class NodeShape {
         .machineType(cores + " CPU, " + memoryGiB + " GiB");
   }
 
+  /** Returns a builder that starts from this shape. */
+  public final Builder toBuilder() {
+    return ImmutableNodeShape.builder().from(this);
+  }
+
   /** What pods can use, in the units of {@link ClusterNode#allocatable}. */
   public abstract Map<String, Long> allocatable();
+
+  /** The labels that the backend adds. */
+  public abstract Map<String, String> labels();
 
   /** The taints that the backend adds. */
   public abstract List<Taint> taints();
@@ -43,6 +51,10 @@ public abstract class NodeShape {
   /** Builds a {@link NodeShape}. */
   public interface Builder {
     Builder putAllocatable(String resource, long amount);
+
+    Builder putLabel(String key, String value);
+
+    Builder putAllLabels(Map<String, ? extends String> labels);
 
     Builder addTaint(Taint taint);
 

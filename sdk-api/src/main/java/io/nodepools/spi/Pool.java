@@ -6,6 +6,7 @@ import io.nodepools.Summary;
 import io.nodepools.UpdateOptions;
 import io.nodepools.UpgradeOptions;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * One reading of a pool. Each method returns the steps that lead from this reading to a target:
@@ -22,6 +23,34 @@ public interface Pool<S> {
 
   /** The spec that new nodes are made from. Plans compare it with {@code equals}. */
   S spec();
+
+  /** Whether the pool was made from this spec; for backends that cannot read all of one back. */
+  default boolean matches(S spec) {
+    return spec().equals(spec);
+  }
+
+  /** What a new node would be like, where that takes requests to know. Else the backend says. */
+  default Optional<NodeShape> shape() {
+    return Optional.empty();
+  }
+
+  /**
+   * Says what the backend is still doing to the pool, such as an update that it has accepted. The
+   * engine waits for that to end before it starts another change, and before it reports success.
+   */
+  default Optional<String> pending() {
+    return Optional.empty();
+  }
+
+  /** Whether {@link #surge} works on this pool, given that the backend has the capability. */
+  default boolean canSurge() {
+    return true;
+  }
+
+  /** False if the machines need something from the caller to join, so that no call awaits them. */
+  default boolean nodesCanJoin() {
+    return true;
+  }
 
   /** Completes what an earlier call left half done, and starts the machines that are missing. */
   List<Step> repair();

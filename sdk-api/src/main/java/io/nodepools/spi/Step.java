@@ -7,7 +7,10 @@ public final class Step {
   private final String description;
   private final Consumer<Call> work;
 
-  private Step(String description, Consumer<Call> work) {
+  private final boolean attended;
+
+  private Step(String description, Consumer<Call> work, boolean attended) {
+    this.attended = attended;
     this.description = description;
     this.work = work;
   }
@@ -16,7 +19,17 @@ public final class Step {
    * Returns a step. Its description is an order, such as "Create 3 nodes", with no secret in it.
    */
   public static Step of(String description, Consumer<Call> work) {
-    return new Step(description, work);
+    return new Step(description, work, false);
+  }
+
+  /** Returns a step that first has to outwait the backend, so that a call with it cannot detach. */
+  public static Step attended(String description, Consumer<Call> work) {
+    return new Step(description, work, true);
+  }
+
+  /** Whether this process has to stay for it. */
+  public boolean isAttended() {
+    return attended;
   }
 
   /** What the step does. */

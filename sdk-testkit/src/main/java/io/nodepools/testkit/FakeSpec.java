@@ -6,6 +6,7 @@ import io.nodepools.internal.KubernetesVersion;
 import io.nodepools.internal.ValueStyle;
 import io.nodepools.spi.Backend;
 import io.nodepools.spi.NodeShape;
+import io.nodepools.spi.UpgradeStyle;
 import java.util.Optional;
 import java.util.Set;
 import org.immutables.value.Value;
@@ -28,6 +29,11 @@ public abstract class FakeSpec {
 
   /** Returns the fake's own backend, limited to these capabilities. */
   public static Backend<FakeSpec> backend(Set<Capability> capabilities) {
+    return backend(capabilities, UpgradeStyle.REPLACE);
+  }
+
+  /** Returns the fake's own backend, limited to these capabilities and upgrading in this way. */
+  public static Backend<FakeSpec> backend(Set<Capability> capabilities, UpgradeStyle style) {
     Set<Capability> granted = Set.copyOf(capabilities);
     return new Backend<>() {
       @Override
@@ -38,6 +44,11 @@ public abstract class FakeSpec {
       @Override
       public Set<Capability> capabilities() {
         return granted;
+      }
+
+      @Override
+      public UpgradeStyle upgradeStyle(FakeSpec spec) {
+        return style;
       }
 
       @Override

@@ -23,6 +23,7 @@ import io.nodepools.ProgressListener;
 import io.nodepools.Result;
 import io.nodepools.RolloutOptions;
 import io.nodepools.RunOptions;
+import io.nodepools.ScaleOptions;
 import io.nodepools.Size;
 import io.nodepools.Summary;
 import io.nodepools.Taint;
@@ -173,6 +174,27 @@ public abstract class NodepoolContract<S> {
       assertRefused(Code.BLOCKED, "bounds of 1 to 2", () -> pools().scale(pool, 3));
       assertRefused(Code.BLOCKED, "bounds of 1 to 2", () -> pools().removeNodes(pool, names()));
       assertRefused(Code.NOT_FOUND, "no-such-pool", () -> pools().scale("no-such-pool", 1));
+    }
+
+    @Test
+    void keepsTheDesiredCountWhenOnlyABoundChanges() {
+      given(Size.of(1, 2, 3));
+      Change<S> widen = Change.scale(pool, ScaleOptions.builder().max(5).build());
+      if (refused(Capability.SCALE, widen)) {
+        return;
+      }
+
+      pools().apply(widen);
+      assertThat(summary().size()).isEqualTo(Size.of(1, 2, 5));
+      assertRefused(
+          Code.BLOCKED,
+          "bounds of 1 to 5",
+          () -> pools().scale(pool, ScaleOptions.builder().min(6).build()));
+
+      assertThat(pools().scale(pool, ScaleOptions.builder().max(1).build()).removedNodes())
+          .hasSize(1);
+      assertThat(summary().size()).isEqualTo(Size.of(1));
+      assertInService(1);
     }
 
     @Test
@@ -489,20 +511,28 @@ public abstract class NodepoolContract<S> {
             readyAtEachEviction.add(workloads().readyReplicas(web));
           }
         };
-    Plan plan =
-        pools()
-            .plan(
-                change.withRollout(
-                    RolloutOptions.builder().healthInterval(Duration.ofMillis(100)).build()));
-    assertThat(plan.removedNodes()).containsExactlyInAnyOrderElementsOf(going);
-
+    Plan plan = pools().plan(change);
+    if (!plan.isDelegated()) {
+      RolloutOptions brisk =
+          RolloutOptions.builder().healthInterval(Duration.ofMillis(100)).build();
+      plan = pools().plan(change.withRollout(brisk));
+    }
+    // Only a new version can be installed on machines that stay.
+    boolean inPlace = needed == Capability.UPGRADE && plan.removedNodes().isEmpty();
+    List<String> removed = inPlace ? List.of() : going;
+    assertThat(plan.drainedNodes()).containsExactlyInAnyOrderElementsOf(going);
+    assertThat(plan.removedNodes()).containsExactlyInAnyOrderElementsOf(removed);
     Result result = pools().apply(plan, RunOptions.builder().listener(watcher).build());
 
-    assertThat(result.removedNodes()).containsExactlyInAnyOrderElementsOf(going);
-    assertThat(result.evictedPods())
-        .containsAll(plan.movedPods().stream().map(Plan.PodMove::pod).toList());
+    assertThat(result.removedNodes()).containsExactlyInAnyOrderElementsOf(removed);
+    List<String> moved = plan.movedPods().stream().map(Plan.PodMove::pod).toList();
+    if (plan.isDelegated()) {
+      assertThat(workloads().pods(web)).noneMatch(pod -> moved.contains(pod.id()));
+    } else {
+      assertThat(result.evictedPods()).containsAll(moved);
+    }
     assertThat(readyAtEachEviction).allMatch(ready -> ready >= 2 * size - 1);
-    assertThat(names()).containsAll(staying).doesNotContainAnyElementsOf(going);
+    assertThat(names()).containsAll(inPlace ? going : staying).noneMatch(removed::contains);
     assertThat(summary().status()).isEqualTo(Summary.Status.READY);
     assertInService(size);
     return true;

@@ -2,12 +2,18 @@ package io.nodepools.testkit;
 
 import io.nodepools.Capability;
 import io.nodepools.Nodepools;
+import io.nodepools.spi.UpgradeStyle;
 import java.util.EnumSet;
 import java.util.Set;
 
 class FakeContractTest extends NodepoolContract<FakeSpec> {
   private final FakeCluster cluster = FakeCluster.create();
-  private final Nodepools<FakeSpec> pools = cluster.nodepools(FakeSpec.backend(capabilities()));
+  private final Nodepools<FakeSpec> pools =
+      cluster.nodepools(FakeSpec.backend(capabilities(), style()));
+
+  UpgradeStyle style() {
+    return UpgradeStyle.REPLACE;
+  }
 
   Set<Capability> capabilities() {
     return EnumSet.allOf(Capability.class);

@@ -7,6 +7,7 @@ import io.nodepools.NodepoolException.Code;
 import io.nodepools.RolloutOptions;
 import io.nodepools.Taint;
 import io.nodepools.UpdateOptions;
+import io.nodepools.UpgradeOptions;
 import io.nodepools.internal.Checks;
 import io.nodepools.spi.Backend;
 import java.util.stream.Stream;
@@ -30,6 +31,15 @@ final class Admission<S> {
   void check(Request<S> request) {
     checkName(request.pool());
     request.goal().needs().forEach(needed -> require(needed, request.title()));
+    if (request.goal() instanceof Goal.Upgrade<S> upgrade) {
+      UpgradeOptions options = upgrade.options();
+      if (options.releaseVersion().isPresent() || options.launchTemplateVersion().isPresent()) {
+        require(Capability.IMAGE_UPGRADE, "honour a releaseVersion or launchTemplateVersion");
+      }
+      if (options.force()) {
+        require(Capability.FORCED_UPGRADE, "honour force");
+      }
+    }
     RolloutOptions rollout = request.rollout();
     if (rollout.maxSurge().filter(surge -> !surge.isZero()).isPresent()) {
       require(Capability.SURGE, "honour a maxSurge above 0");
@@ -44,7 +54,10 @@ final class Admission<S> {
     if (goal instanceof Goal.Create<S> create) {
       checkKeys("labels key", create.options().labels().keySet().stream());
       checkKeys("taint key", create.options().taints().stream().map(Taint::key));
+      backend.checkSpec(create.options().spec());
       backend.checkCreate(create.options());
+    } else if (goal instanceof Goal.UpdateSpec<S> update) {
+      backend.checkSpec(update.spec());
     } else if (goal instanceof Goal.Update<S> update) {
       UpdateOptions options = update.options();
       checkKeys(

@@ -35,6 +35,7 @@ final class Draft {
   private @Nullable Evacuation evacuation;
   private @Nullable Size targetSize;
   private boolean needsCaller;
+  private boolean delegated;
 
   /**
    * The nodes that are emptied.
@@ -69,7 +70,7 @@ final class Draft {
   }
 
   void add(List<Step> more) {
-    more.forEach(step -> descriptions.add(step.description()));
+    show(more);
     work.add(run -> run.perform(more));
   }
 
@@ -79,7 +80,7 @@ final class Draft {
 
   /** Shows these steps, and leaves it to the action to perform them or their later equivalent. */
   void addDeferred(List<Step> shown, Runnable action) {
-    shown.forEach(step -> descriptions.add(step.description()));
+    show(shown);
     work.add(run -> action.run());
   }
 
@@ -91,7 +92,11 @@ final class Draft {
 
   /** Adds a closing wait, which a detached call leaves out. */
   void addWait(String goal, Supplier<Optional<String>> pending) {
-    waits.add(Step.of("Wait until " + goal, call -> call.await(goal, pending)));
+    addWait(Step.of("Wait until " + goal, call -> call.await(goal, pending)));
+  }
+
+  void addWait(Step wait) {
+    waits.add(wait);
   }
 
   /** Adds the step that drains these nodes together. */
@@ -135,6 +140,14 @@ final class Draft {
       removed.add(node.name());
       touchedUids.put(node.name(), node.node().map(ClusterNode::uid).orElse(""));
     }
+  }
+
+  void delegates() {
+    delegated = true;
+  }
+
+  boolean isDelegated() {
+    return delegated;
   }
 
   void resizesTo(Size size) {
@@ -203,11 +216,16 @@ final class Draft {
           Code.UNSUPPORTED,
           "Cannot detach from '"
               + title
-              + "': this process has to see its drain or replacement through");
+              + "': this process has to see a drain, a replacement or a later step through");
     }
     warnings.forEach(run.progress()::warn);
     work.forEach(part -> part.accept(run));
     run.perform(detach ? List.of() : waits);
+  }
+
+  private void show(List<Step> steps) {
+    steps.forEach(step -> descriptions.add(step.description()));
+    needsCaller |= steps.stream().anyMatch(Step::isAttended);
   }
 
   private void touches(List<ClusterNode> nodes) {

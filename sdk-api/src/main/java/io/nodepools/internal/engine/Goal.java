@@ -2,7 +2,7 @@ package io.nodepools.internal.engine;
 
 import io.nodepools.Capability;
 import io.nodepools.NodepoolOptions;
-import io.nodepools.Size;
+import io.nodepools.ScaleOptions;
 import io.nodepools.UncordonScope;
 import io.nodepools.UpdateOptions;
 import io.nodepools.UpgradeOptions;
@@ -24,6 +24,14 @@ public sealed interface Goal<S> {
 
   default boolean rolls() {
     return false;
+  }
+
+  /** False for goals that take over what the backend is doing, or do not touch it. */
+  default boolean needsIdleBackend() {
+    return !(this instanceof Create
+        || this instanceof Upgrade
+        || this instanceof Delete
+        || needs().isEmpty());
   }
 
   /** A goal that is reached by replacing nodes in batches. */
@@ -87,10 +95,10 @@ public sealed interface Goal<S> {
     }
   }
 
-  record Resize<S>(Size size) implements Goal<S> {
+  record Resize<S>(ScaleOptions options) implements Goal<S> {
     @Override
     public String title(String pool) {
-      return "scale pool " + pool + " to " + size;
+      return "scale pool " + pool + " to " + options;
     }
 
     @Override

@@ -85,6 +85,7 @@ final class HealthGate<S> {
     }
     latest = pool;
     List<Blocker> found = new ArrayList<>(nodeProblems);
+    pool.pending().ifPresent(work -> found.add(unhealthy(work).build()));
     if (found.isEmpty()) {
       options
           .healthChecks()
@@ -105,7 +106,9 @@ final class HealthGate<S> {
       counted++;
       if (!node.ready() && !excused.test(node)) {
         found.add(
-            unhealthy(node.node().isPresent() ? "it is not ready" : "it has not joined")
+            unhealthy(
+                    node.failure()
+                        .orElse(node.node().isPresent() ? "it is not ready" : "it has not joined"))
                 .node(node.name())
                 .build());
       }

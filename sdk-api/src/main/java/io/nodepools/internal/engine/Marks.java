@@ -37,7 +37,8 @@ public final class Marks {
   enum Purpose {
     REMOVAL,
     REPLACEMENT,
-    UPDATE;
+    UPDATE,
+    UPGRADE;
 
     String value() {
       return name().toLowerCase(Locale.ROOT);

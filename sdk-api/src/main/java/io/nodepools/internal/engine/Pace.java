@@ -1,5 +1,7 @@
 package io.nodepools.internal.engine;
 
+import io.nodepools.Amount;
+import io.nodepools.ClusterNode;
 import io.nodepools.PoolNode;
 import io.nodepools.RolloutOptions;
 import io.nodepools.internal.Text;
@@ -25,6 +27,11 @@ record Pace(int surge, int unavailable) {
     return new Pace(surge, surge == 0 ? Math.max(1, unavailable) : unavailable);
   }
 
+  static boolean needsSurge(RolloutOptions options) {
+    return options.maxSurge().filter(surge -> !surge.isZero()).isPresent()
+        || options.maxUnavailable().filter(Amount::isZero).isPresent();
+  }
+
   static List<PoolNode> inTurnOrder(List<PoolNode> nodes) {
     List<PoolNode> ordered = new ArrayList<>(nodes);
     ordered.sort(TURN_ORDER);
@@ -41,6 +48,17 @@ record Pace(int surge, int unavailable) {
         ordered.stream().takeWhile(node -> node.surplus() && node.ready() == ready).count();
     long size = first ? Math.max(1, surplus) : Math.max(surge, surplus) + unavailable;
     return ordered.stream().takeWhile(node -> node.ready() == ready).limit(size).toList();
+  }
+
+  /** Splits an ordered list into all its batches. */
+  List<List<ClusterNode>> batches(List<PoolNode> ordered) {
+    List<List<ClusterNode>> batches = new ArrayList<>();
+    for (int done = 0; done < ordered.size(); ) {
+      List<PoolNode> batch = nextBatch(ordered.subList(done, ordered.size()), done == 0);
+      batches.add(Draft.registered(batch));
+      done += batch.size();
+    }
+    return batches;
   }
 
   /** Those of a batch whose replacement is still to be started ahead of the drain. */

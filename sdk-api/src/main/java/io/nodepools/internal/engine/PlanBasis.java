@@ -79,7 +79,7 @@ final class PlanBasis<S> {
   private boolean templateHolds(Facts<S> was, Pool<S> now) {
     Optional<String> oldVersion = was.summary().kubernetesVersion();
     Optional<String> version = now.summary().kubernetesVersion();
-    if (request.goal() instanceof Goal.UpdateSpec<S> update && update.spec().equals(now.spec())) {
+    if (request.goal() instanceof Goal.UpdateSpec<S> update && now.matches(update.spec())) {
       return true;
     }
     if (request.goal() instanceof Goal.Upgrade<S> upgrade && !version.equals(oldVersion)) {

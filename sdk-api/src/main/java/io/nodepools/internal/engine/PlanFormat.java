@@ -57,6 +57,7 @@ final class PlanFormat {
     JsonObject json = new JsonObject();
     json.addProperty("title", plan.title());
     json.addProperty("blocked", plan.isBlocked());
+    json.addProperty("delegated", plan.isDelegated());
     json.add("steps", Json.strings(plan.steps()));
     json.add("removedNodes", Json.strings(plan.removedNodes()));
     json.add("drainedNodes", Json.strings(plan.drainedNodes()));

@@ -3,10 +3,12 @@ package io.nodepools.internal.engine;
 import io.nodepools.ClusterNode;
 import io.nodepools.NodepoolException;
 import io.nodepools.PoolNode;
+import io.nodepools.Summary;
 import io.nodepools.internal.Text;
 import io.nodepools.spi.ClusterPort;
 import io.nodepools.spi.NodepoolDriver;
 import io.nodepools.spi.Pool;
+import io.nodepools.spi.Step;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
@@ -36,6 +38,18 @@ record PoolContext<S>(NodepoolDriver<S> driver, ClusterPort port, Run run, Reque
     return new Forecast(port, run, rules, nodes);
   }
 
+  /** Drains one batch as a step of its own, unless the caller opted out. */
+  void drain(PodRules.Aim aim, List<ClusterNode> nodes) {
+    Optional<PodRules> rules = drainRules(aim);
+    if (rules.isPresent() && !nodes.isEmpty()) {
+      run.perform(
+          List.of(
+              Step.of(
+                  "Cordon and drain " + Draft.describeNodes(nodes),
+                  call -> Drain.exactly(port, run, rules.get(), nodes))));
+    }
+  }
+
   /** Drains every node of the pool, also those that join meanwhile. */
   void drainAll(PodRules rules) {
     Drain.nodes(port, run, rules, () -> Draft.registered(read().nodes()));
@@ -45,14 +59,26 @@ record PoolContext<S>(NodepoolDriver<S> driver, ClusterPort port, Run run, Reque
   Optional<String> unreadiness() {
     Pool<S> pool = read();
     // A node that was deleted from under us would otherwise be awaited in vain.
-    run.perform(pool.repair());
-    return unreadiness(pool);
+    List<Step> repair = pool.repair();
+    run.perform(repair);
+    Optional<String> unreadiness = unreadiness(pool);
+    if (unreadiness.isPresent() && repair.isEmpty()) {
+      requireNotFailed(pool);
+    }
+    return unreadiness;
   }
 
-  static Optional<String> unreadiness(Pool<?> pool) {
+  Optional<String> unreadiness(Pool<S> pool) {
+    if (pool.pending().isPresent()) {
+      return pool.pending();
+    }
+    boolean joins = port.hasAccess() && pool.nodesCanJoin();
     List<PoolNode> counted = counted(pool);
     List<String> unready =
-        counted.stream().filter(node -> !node.ready()).map(PoolNode::name).toList();
+        counted.stream()
+            .filter(node -> joins ? !node.ready() : node.failure().isPresent())
+            .map(node -> node.name() + node.failure().map(why -> " (" + why + ")").orElse(""))
+            .toList();
     int ready = counted.size() - unready.size();
     int desired = pool.summary().size().desired();
     if (ready >= desired) {
@@ -62,8 +88,30 @@ record PoolContext<S>(NodepoolDriver<S> driver, ClusterPort port, Run run, Reque
         ready
             + " of "
             + Text.count(desired, "node")
-            + " ready"
+            + (joins ? " ready" : " started")
             + (unready.isEmpty() ? "" : "; waiting for " + Text.some(unready)));
+  }
+
+  /** Ends a wait with the backend's own cause, rather than sitting out the timeout. */
+  void requireNotFailed(Pool<S> pool) {
+    Summary summary = pool.summary();
+    if (summary.status() == Summary.Status.FAILED) {
+      throw new NodepoolException(
+          NodepoolException.Code.BACKEND_FAILURE,
+          "Pool "
+              + name()
+              + " has failed"
+              + summary.statusReason().map(why -> ": " + why).orElse(""));
+    }
+  }
+
+  /** Without access no machine has a Node, and skipping its drain would look like success. */
+  void requireAccess(String to) {
+    if (!port.hasAccess()) {
+      throw new NodepoolException(
+          NodepoolException.Code.UNSUPPORTED,
+          "Cannot " + request.title() + " without cluster access, which it needs to " + to);
+    }
   }
 
   /** The machines that count towards the pool's size. */

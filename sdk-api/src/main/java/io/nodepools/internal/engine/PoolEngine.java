@@ -57,6 +57,7 @@ public final class PoolEngine<S> {
         run -> {
           Optional<Pool<S>> pool = driver.read(run, request.pool());
           Draft draft = new PoolPlanner<>(context(run, request), Set.of()).draft(pool);
+          run.progress().warnings().forEach(draft::warn);
           Outlook.addWarnings(port, run, draft);
           return new ReviewedPlan(draft, origin(), new PlanBasis<>(request, pool, draft));
         });
@@ -123,13 +124,25 @@ public final class PoolEngine<S> {
     PoolPlanner<S> planner = new PoolPlanner<>(context(run, request), approved);
     run.retrying(
         () -> {
-          Optional<Pool<S>> pool = driver.read(run, request.pool());
+          Optional<Pool<S>> pool = readSettled(run, request);
           Draft draft = planner.draft(pool);
           if (!run.isUnderWay()) {
             check.accept(pool, draft);
           }
           draft.carryOut(run);
         });
+  }
+
+  /** Choosing nodes while the backend is replacing them would drain the wrong ones. */
+  private Optional<Pool<S>> readSettled(Run run, Request<S> request) {
+    Optional<Pool<S>> pool = driver.read(run, request.pool());
+    if (!request.goal().needsIdleBackend() || pool.flatMap(Pool::pending).isEmpty()) {
+      return pool;
+    }
+    run.await(
+        "the backend has finished its earlier work",
+        () -> driver.read(run, request.pool()).flatMap(Pool::pending));
+    return driver.read(run, request.pool());
   }
 
   private PoolContext<S> context(Run run, Request<S> request) {

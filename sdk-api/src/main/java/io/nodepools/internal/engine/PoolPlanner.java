@@ -50,12 +50,14 @@ final class PoolPlanner<S> {
     } else if (goal instanceof Goal.Scale<S> scale) {
       scaling.scale(draft, pool, scale.desired());
     } else if (goal instanceof Goal.Resize<S> resize) {
-      scaling.resize(draft, pool, resize.size());
+      scaling.resize(draft, pool, resize.options());
     } else if (goal instanceof Goal.RemoveNodes<S> remove) {
       scaling.removeNamed(draft, pool, remove.names());
     } else if (goal instanceof Goal.Uncordon<S> uncordon) {
+      context.requireAccess("change nodes");
       draft.addRelease(context.marks(), Draft.registered(pool.nodes()), uncordon.scope());
     } else {
+      context.requireAccess("drain nodes");
       drainAll(draft, pool, PodRules.Aim.DRAIN);
     }
   }
@@ -73,7 +75,7 @@ final class PoolPlanner<S> {
       requireIdentical(found.get(), options);
       draft.add(found.get().repair());
     }
-    if (draft.hasSteps() || found.flatMap(PoolContext::unreadiness).isPresent()) {
+    if (draft.hasSteps() || found.flatMap(context::unreadiness).isPresent()) {
       draft.addWait("the pool's nodes are ready", context::unreadiness);
     }
   }
@@ -84,7 +86,7 @@ final class PoolPlanner<S> {
     compare(differences, "size", summary.size(), options.size());
     compare(differences, "labels", summary.labels(), options.labels());
     compare(differences, "taints", Set.copyOf(summary.taints()), Set.copyOf(options.taints()));
-    if (!pool.spec().equals(options.spec())) {
+    if (!pool.matches(options.spec())) {
       // A spec may hold secrets, so it is not shown.
       differences.add("another spec");
     }
@@ -107,6 +109,9 @@ final class PoolPlanner<S> {
         options.taints().stream()
             .filter(taint -> taint.effect() == Taint.Effect.NO_EXECUTE)
             .toList();
+    if (!evicting.isEmpty() && !steps.isEmpty()) {
+      context.requireAccess("drain nodes before they get a NoExecute taint");
+    }
     List<ClusterNode> nodes = Draft.registered(pool.nodes());
     List<ClusterNode> gaining =
         nodes.stream().filter(node -> !node.taints().containsAll(evicting)).toList();
@@ -162,7 +167,9 @@ final class PoolPlanner<S> {
             context
                 .driver()
                 .read(context.run(), context.name())
-                .map(left -> Text.count(left.nodes().size(), "node") + " left"));
+                .map(
+                    left ->
+                        left.pending().orElse(Text.count(left.nodes().size(), "node") + " left")));
   }
 
   private void drainAll(Draft draft, Pool<S> pool, PodRules.Aim aim) {

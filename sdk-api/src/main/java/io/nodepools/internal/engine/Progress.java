@@ -90,6 +90,10 @@ final class Progress {
     }
   }
 
+  List<String> warnings() {
+    return List.copyOf(warnings);
+  }
+
   List<String> cordonedNodes() {
     return List.copyOf(cordoned);
   }

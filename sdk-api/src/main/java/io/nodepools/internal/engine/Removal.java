@@ -36,8 +36,13 @@ final class Removal {
 
   /** Lists the machines in the plan. */
   static void note(PoolContext<?> context, Draft draft, List<PoolNode> going) {
+    if (context.request().drain().isPresent()
+        && going.stream().anyMatch(node -> node.failure().isEmpty())) {
+      context.requireAccess("drain the nodes that go");
+    }
     draft.removes(going);
-    if (context.request().drain().isEmpty() && !Draft.registered(going).isEmpty()) {
+    if (context.request().drain().isEmpty()
+        && (!Draft.registered(going).isEmpty() || !context.port().hasAccess())) {
       draft.warn("nodes are removed without a drain, so disruption budgets do not hold");
     }
   }

@@ -26,6 +26,7 @@ final class ReviewedPlan implements Plan {
   private final List<Blocker> blockers;
   private final Map<String, String> touchedUids;
   private final String origin;
+  private final boolean delegated;
   private final Object subject;
 
   /**
@@ -48,6 +49,7 @@ final class ReviewedPlan implements Plan {
     this.blockers = List.copyOf(draft.blockers());
     this.touchedUids = Map.copyOf(draft.touchedUids());
     this.origin = origin;
+    this.delegated = draft.isDelegated();
     this.subject = subject;
   }
 
@@ -109,6 +111,11 @@ final class ReviewedPlan implements Plan {
   @Override
   public List<PodMove> movedPods() {
     return movedPods;
+  }
+
+  @Override
+  public boolean isDelegated() {
+    return delegated;
   }
 
   @Override

@@ -4,13 +4,13 @@ import static java.util.stream.Collectors.toSet;
 
 import io.nodepools.Capability;
 import io.nodepools.ClusterNode;
+import io.nodepools.NodepoolException;
 import io.nodepools.PoolNode;
+import io.nodepools.RolloutOptions;
 import io.nodepools.UncordonScope;
 import io.nodepools.spi.Pool;
-import io.nodepools.spi.Step;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 
@@ -42,13 +42,22 @@ final class Rollout<S> {
   }
 
   Pace pace(Pool<S> pool) {
-    boolean canSurge = context.driver().backend().capabilities().contains(Capability.SURGE);
-    return Pace.of(context.request().rollout(), canSurge, pool.summary().size().desired());
+    boolean canSurge =
+        context.driver().backend().capabilities().contains(Capability.SURGE) && pool.canSurge();
+    RolloutOptions options = context.request().rollout();
+    if (!canSurge && Pace.needsSurge(options)) {
+      throw new NodepoolException(
+          NodepoolException.Code.UNSUPPORTED,
+          "Pool "
+              + context.name()
+              + " cannot surge, so maxSurge must be 0 and maxUnavailable above 0");
+    }
+    return Pace.of(options, canSurge, pool.summary().size().desired());
   }
 
   boolean hasLooseEnds(Pool<S> pool) {
     return !pool.repair().isEmpty()
-        || PoolContext.unreadiness(pool).isPresent()
+        || context.unreadiness(pool).isPresent()
         || !leftovers(pool).isEmpty();
   }
 
@@ -77,7 +86,7 @@ final class Rollout<S> {
         run.perform(pool.surge(surged));
         pool = gate.pass(List.of());
       }
-      drain(Draft.registered(Removal.stillIn(pool, batch)));
+      context.drain(PodRules.Aim.REMOVAL, Draft.registered(Removal.stillIn(pool, batch)));
       pool = retire(batch, gate);
       going = going(pool);
     }
@@ -96,17 +105,6 @@ final class Rollout<S> {
     Set<String> broken =
         pool.nodes().stream().filter(node -> !node.ready()).map(PoolNode::id).collect(toSet());
     return node -> broken.contains(node.id());
-  }
-
-  private void drain(List<ClusterNode> nodes) {
-    Optional<PodRules> rules = context.drainRules(PodRules.Aim.REMOVAL);
-    if (rules.isPresent() && !nodes.isEmpty()) {
-      run.perform(
-          List.of(
-              Step.of(
-                  "Cordon and drain " + Draft.describeNodes(nodes),
-                  call -> Drain.exactly(context.port(), run, rules.get(), nodes))));
-    }
   }
 
   private Pool<S> retire(List<PoolNode> batch, HealthGate<S> gate) {

@@ -3,12 +3,12 @@ package io.nodepools.internal.engine;
 import static java.util.stream.Collectors.toSet;
 
 import io.nodepools.ClusterNode;
+import io.nodepools.NodepoolException;
 import io.nodepools.PoolNode;
 import io.nodepools.UpgradeOptions;
 import io.nodepools.internal.Text;
 import io.nodepools.spi.Pool;
 import io.nodepools.spi.TemplateChange;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
@@ -57,7 +57,23 @@ final class RolloutPlanner<S> {
   }
 
   private void changeTemplate(Draft draft, Pool<S> pool, TemplateChange change) {
+    if (change.delegatedWork().isPresent()) {
+      new Delegation<>(context).draft(draft, change);
+      return;
+    }
+    if (Delegation.isForced(context.request())) {
+      throw new NodepoolException(
+          NodepoolException.Code.UNSUPPORTED,
+          "force does not apply to pool "
+              + context.name()
+              + ", which this library drains; see DrainOptions.disableEviction");
+    }
     draft.add(change.steps());
+    if (change.inPlaceWork().isPresent()) {
+      new InPlaceRollout<>(context, change.inPlaceWork().get())
+          .draft(draft, pool, change.outdated());
+      return;
+    }
     Set<String> outdated = ids(change.outdated());
     List<PoolNode> going =
         pool.nodes().stream()
@@ -95,13 +111,9 @@ final class RolloutPlanner<S> {
       return;
     }
     Pace pace = rollout.pace(pool);
-    List<List<ClusterNode>> batches = new ArrayList<>();
+    context.requireAccess("check the health of new nodes");
     List<PoolNode> ordered = Pace.inTurnOrder(going);
-    for (List<PoolNode> rest = ordered; !rest.isEmpty(); ) {
-      List<PoolNode> batch = pace.nextBatch(rest, batches.isEmpty());
-      batches.add(Draft.registered(batch));
-      rest = ordered.subList(ordered.size() - rest.size() + batch.size(), ordered.size());
-    }
+    List<List<ClusterNode>> batches = pace.batches(ordered);
     Removal.note(context, draft, ordered);
     context
         .drainRules(PodRules.Aim.REMOVAL)

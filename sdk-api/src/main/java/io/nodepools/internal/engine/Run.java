@@ -102,6 +102,16 @@ final class Run implements Call {
     writeInDoubt = true;
   }
 
+  @Override
+  public void report(String message) {
+    progress.tell(ProgressEvent.Kind.BACKEND, message);
+  }
+
+  @Override
+  public void warn(String warning) {
+    progress.warn(warning);
+  }
+
   /** Whether a step has begun. */
   boolean isUnderWay() {
     return underWay;

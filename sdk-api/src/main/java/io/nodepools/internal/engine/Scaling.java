@@ -8,6 +8,7 @@ import io.nodepools.ClusterNode;
 import io.nodepools.DrainOptions;
 import io.nodepools.NodepoolException;
 import io.nodepools.PoolNode;
+import io.nodepools.ScaleOptions;
 import io.nodepools.Size;
 import io.nodepools.UncordonScope;
 import io.nodepools.internal.Text;
@@ -34,7 +35,21 @@ final class Scaling<S> {
     withDesired(draft, pool, desired).ifPresent(size -> resize(draft, pool, size));
   }
 
-  void resize(Draft draft, Pool<S> pool, Size size) {
+  void resize(Draft draft, Pool<S> pool, ScaleOptions options) {
+    Size now = pool.summary().size();
+    int min = options.min().orElse(now.min());
+    int max = options.max().orElse(now.max());
+    int desired = options.desired().orElse(Math.max(min, Math.min(max, now.desired())));
+    if (min <= desired && desired <= max) {
+      resize(draft, pool, Size.of(min, desired, max));
+    } else {
+      draft.block(
+          Blocker.Kind.BOUNDS,
+          options + " does not fit the pool's bounds of " + now.min() + " to " + now.max());
+    }
+  }
+
+  private void resize(Draft draft, Pool<S> pool, Size size) {
     draft.resizesTo(size);
     List<PoolNode> counted = PoolContext.counted(pool);
     int excess = counted.size() - size.desired();
@@ -53,7 +68,7 @@ final class Scaling<S> {
       draft.add(pool.resize(size));
     }
     List<PoolNode> gone = going;
-    if (draft.hasSteps() || PoolContext.unreadiness(pool).isPresent()) {
+    if (draft.hasSteps() || context.unreadiness(pool).isPresent()) {
       draft.addWait(
           "the pool has " + Text.count(size.desired(), "ready node"),
           () -> lingering(gone).or(context::unreadiness));

@@ -1,11 +1,15 @@
 package io.nodepools.kube.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.kubernetes.client.openapi.ApiClient;
 import io.kubernetes.client.openapi.ApiException;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
+import io.nodepools.internal.Text;
 import java.io.File;
 import java.io.IOException;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
@@ -14,6 +18,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import javax.net.ssl.X509TrustManager;
 import okhttp3.Headers;
 import okhttp3.HttpUrl;
@@ -84,6 +89,26 @@ public final class Connections {
     } catch (IOException | GeneralSecurityException | IllegalArgumentException e) {
       throw new NodepoolException(
           Code.CONFIGURATION, "Cannot use the service account in " + directory + ": " + e, e);
+    }
+  }
+
+  public static Endpoint ofAddress(URI server, String authorityPem, Supplier<String> token) {
+    HttpUrl url = HttpUrl.get(server);
+    if (url == null || !url.isHttps()) {
+      throw new NodepoolException(
+          Code.CONFIGURATION, "The server's address is not an https URL: " + server);
+    }
+    try {
+      return Endpoint.owned(
+          url,
+          new OkHttpClient.Builder(),
+          Tls.trusting(authorityPem.getBytes(UTF_8)),
+          Credentials.ofTokens(token));
+    } catch (IOException | GeneralSecurityException e) {
+      throw new NodepoolException(
+          Code.CONFIGURATION,
+          "Cannot use the certificate authority of " + server + ": " + Text.messageOf(e),
+          e);
     }
   }
 

@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.function.Supplier;
 
 /** A source of the identity to send with each request. */
 interface Credentials {
@@ -14,6 +15,17 @@ interface Credentials {
   /** Hears that the server refused this identity, and returns whether another is worth trying. */
   default boolean refused(Identity identity) {
     return false;
+  }
+
+  /** Tokens that are each good for some minutes. */
+  static Credentials ofTokens(Supplier<String> tokens) {
+    return new ExpiringCredentials() {
+      @Override
+      Issued issue(Call call) {
+        return new Issued(
+            Identity.ANONYMOUS.withToken(tokens.get()), Instant.now().plusSeconds(60));
+      }
+    };
   }
 
   /** A token in a file, which the kubelet and other agents rotate. */

@@ -1,14 +1,21 @@
 package io.nodepools.testkit.internal;
 
+import io.nodepools.DrainOptions;
+import io.nodepools.LockOptions;
 import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
 import io.nodepools.NodepoolOptions;
 import io.nodepools.PoolNode;
+import io.nodepools.RunOptions;
 import io.nodepools.Size;
 import io.nodepools.Summary;
 import io.nodepools.UpdateOptions;
 import io.nodepools.UpgradeOptions;
 import io.nodepools.internal.KubernetesVersion;
 import io.nodepools.internal.Text;
+import io.nodepools.internal.engine.Goal;
+import io.nodepools.internal.engine.PoolEngine;
+import io.nodepools.internal.engine.Request;
 import io.nodepools.spi.Backend;
 import io.nodepools.spi.Call;
 import io.nodepools.spi.NodeEdit;
@@ -17,6 +24,7 @@ import io.nodepools.spi.NodepoolDriver;
 import io.nodepools.spi.Pool;
 import io.nodepools.spi.Step;
 import io.nodepools.spi.TemplateChange;
+import io.nodepools.spi.UpgradeStyle;
 import io.nodepools.testkit.Write;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,7 +37,15 @@ public final class FakeDriver<S> implements NodepoolDriver<S> {
   private final World world;
   private final Backend<S> backend;
 
+  /** Set for the driver through which the fake does a backend's own replacing. */
+  private final boolean actsAsBackend;
+
   public FakeDriver(World world, Backend<S> backend) {
+    this(world, backend, false);
+  }
+
+  private FakeDriver(World world, Backend<S> backend, boolean actsAsBackend) {
+    this.actsAsBackend = actsAsBackend;
     this.world = world;
     this.backend = backend;
   }
@@ -82,7 +98,7 @@ public final class FakeDriver<S> implements NodepoolDriver<S> {
 
   private FakePool.Template template(S spec) {
     NodeShape shape = backend.shape(spec);
-    return new FakePool.Template(spec, shape, shape.kubernetesVersion());
+    return new FakePool.Template(spec, shape, shape.kubernetesVersion(), "");
   }
 
   private final class Reading implements Pool<S> {
@@ -157,7 +173,8 @@ public final class FakeDriver<S> implements NodepoolDriver<S> {
 
     @Override
     public TemplateChange updateSpec(S spec) {
-      return retarget("Set the spec of new nodes", template(spec));
+      TemplateChange change = retarget("Set the spec of new nodes", template(spec));
+      return style() == UpgradeStyle.DELEGATED ? delegate(change, false) : change;
     }
 
     @Override
@@ -165,9 +182,27 @@ public final class FakeDriver<S> implements NodepoolDriver<S> {
       FakePool.Template current = settings.template();
       Optional<String> version =
           KubernetesVersion.afterUpgrade(current.version(), options.kubernetesVersion());
-      return retarget(
-          "Set the version of new nodes to " + version.orElse(""),
-          new FakePool.Template(current.spec(), current.shape(), version));
+      String image =
+          options
+              .releaseVersion()
+              .map(Object::toString)
+              .or(
+                  () ->
+                      options.launchTemplateVersion().stream().mapToObj(Long::toString).findFirst())
+              .orElse(current.image());
+      TemplateChange change =
+          retarget(
+              ("Set the version of new nodes to " + version.orElse("") + " " + image).strip(),
+              new FakePool.Template(current.spec(), current.shape(), version, image));
+      return switch (style()) {
+        case REPLACE -> change;
+        case DELEGATED -> delegate(change, options.force());
+        case IN_PLACE ->
+            TemplateChange.inPlace(
+                change.steps(),
+                change.outdated(),
+                batch -> each("Upgrade", Write.Kind.EDIT_NODE, batch, pool::upgradeInPlace));
+      };
     }
 
     @Override
@@ -192,6 +227,40 @@ public final class FakeDriver<S> implements NodepoolDriver<S> {
           Step.of(
               "Delete pool " + pool.name(),
               call -> world.write(call, Write.Kind.DELETE_POOL, pool.name(), delete)));
+    }
+
+    private UpgradeStyle style() {
+      return actsAsBackend ? UpgradeStyle.REPLACE : backend.upgradeStyle(spec());
+    }
+
+    /** The backend's part is played by a second engine, when the first one waits for it. */
+    private TemplateChange delegate(TemplateChange change, boolean force) {
+      DrainOptions drain =
+          DrainOptions.builder()
+              .evictUnmanagedPods(true)
+              .deleteEmptyDirData(true)
+              .disableEviction(force)
+              .build();
+      return TemplateChange.delegated(
+          change.steps(),
+          change.outdated(),
+          () -> {
+            try {
+              new PoolEngine<>(
+                      new FakeDriver<>(world, backend, true),
+                      new FakePort(world),
+                      LockOptions.withoutLock())
+                  .apply(
+                      Request.<S>of(
+                              pool.name(), new Goal.Upgrade<>(UpgradeOptions.builder().build()))
+                          .withDrain(drain),
+                      RunOptions.defaults());
+              return Optional.empty();
+            } catch (NodepoolException e) {
+              throw new NodepoolException(
+                  Code.BACKEND_FAILURE, "The backend gave up: " + e.reason(), e);
+            }
+          });
     }
 
     private TemplateChange retarget(String description, FakePool.Template template) {

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 /** A pool of the fake. Like a cloud's scaling group, it starts machines whenever it is short. */
 public final class FakePool {
   /** What new machines are made from. */
-  record Template(Object spec, NodeShape shape, Optional<String> version) {}
+  record Template(Object spec, NodeShape shape, Optional<String> version, String image) {}
 
   /** What the pool was told to be. */
   record Settings(Size size, Map<String, String> labels, List<Taint> taints, Template template) {}
@@ -104,7 +104,8 @@ public final class FakePool {
     Template origin = madeFrom.get(machine);
     return origin != null
         && origin.spec().equals(template.spec())
-        && origin.version().equals(template.version());
+        && origin.version().equals(template.version())
+        && origin.image().equals(template.image());
   }
 
   void forgetPeaks() {
@@ -141,6 +142,14 @@ public final class FakePool {
   void setTemplate(Template template) {
     set(new Settings(settings.size(), settings.labels(), settings.taints(), template));
     nodes().forEach(node -> put(copy(node).upToDate(isMadeFrom(node.name(), template)).build()));
+  }
+
+  void upgradeInPlace(String machine) {
+    Template template = settings.template();
+    madeFrom.put(machine, template);
+    put(copy(requireNonNull(machines.get(machine))).upToDate(true).build());
+    world.rewrite(
+        machine, node -> node.toBuilder().kubeletVersion(kubeletVersion(template)).build());
   }
 
   void surge(String machine) {
@@ -217,12 +226,15 @@ public final class FakePool {
                     .toList())
             .allocatable(template.shape().allocatable())
             .providerId(Optional.of("fake://" + machine))
-            .kubeletVersion(
-                template
-                    .version()
-                    .map(version -> KubernetesVersion.parse(version).kubeletVersion())
-                    .orElse("fake")),
+            .kubeletVersion(kubeletVersion(template)),
         this);
+  }
+
+  private static String kubeletVersion(Template template) {
+    return template
+        .version()
+        .map(version -> KubernetesVersion.parse(version).kubeletVersion())
+        .orElse("fake");
   }
 
   private void end(String machine) {

@@ -1,0 +1,71 @@
+package io.nodepools;
+
+import io.nodepools.internal.Checks;
+import io.nodepools.internal.ValueStyle;
+import java.util.OptionalInt;
+import java.util.StringJoiner;
+import org.immutables.value.Value;
+
+/**
+ * The parts of a pool's size to change. The rest keep their live values, except that a desired
+ * count which is not given moves into the new bounds. What an autoscaler did is thus not undone.
+ */
+@Value.Immutable
+@ValueStyle
+public abstract class ScaleOptions {
+  ScaleOptions() {}
+
+  /** Starts options, of which at least one must be set. */
+  public static Builder builder() {
+    return ImmutableScaleOptions.builder();
+  }
+
+  /** The fewest nodes that the pool may be scaled to. */
+  public abstract OptionalInt min();
+
+  /** How many nodes the pool should have. */
+  public abstract OptionalInt desired();
+
+  /** The most nodes that the pool may be scaled to. */
+  public abstract OptionalInt max();
+
+  @Value.Check
+  void check() {
+    Checks.that(
+        min().isPresent() || desired().isPresent() || max().isPresent(),
+        "size",
+        "{}",
+        "must give min, desired or max");
+    min().ifPresent(count -> Checks.notNegative("min", count));
+    desired().ifPresent(count -> Checks.notNegative("desired", count));
+    int floor = min().orElse(0);
+    int middle = desired().orElse(floor);
+    Checks.that(floor <= middle, "min", floor, "must not be above desired " + middle);
+    max()
+        .ifPresent(
+            count -> Checks.that(count >= middle, "max", count, "must not be below " + middle));
+  }
+
+  @Override
+  public final String toString() {
+    if (min().isPresent() && desired().isPresent() && max().isPresent()) {
+      return Size.of(min().getAsInt(), desired().getAsInt(), max().getAsInt()).toString();
+    }
+    StringJoiner given = new StringJoiner(", ");
+    min().ifPresent(count -> given.add("min " + count));
+    desired().ifPresent(count -> given.add("desired " + count));
+    max().ifPresent(count -> given.add("max " + count));
+    return given.toString();
+  }
+
+  /** Builds {@link ScaleOptions}. */
+  public interface Builder {
+    Builder min(int min);
+
+    Builder desired(int desired);
+
+    Builder max(int max);
+
+    ScaleOptions build();
+  }
+}
