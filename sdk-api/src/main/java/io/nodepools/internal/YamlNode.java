@@ -128,6 +128,16 @@ public final class YamlNode {
     return node instanceof MappingNode;
   }
 
+  /** Whether this is a scalar without quotes, whose type a reader infers from its text. */
+  public boolean isPlain() {
+    return node instanceof ScalarNode scalar && scalar.isPlain();
+  }
+
+  /** The tag, given or inferred, such as {@code !unsafe}; empty if this is absent. */
+  public String tag() {
+    return node == null ? "" : node.getTag().getValue();
+  }
+
   /** Where this is, such as {@code nodeGroups[0].iam}. */
   public String path() {
     return path;

@@ -48,6 +48,16 @@ public final class KubeCluster extends Cluster {
   }
 
   /**
+   * Connects with the current context of a kubeconfig from elsewhere, such as a Secret. It must be
+   * self-contained: one that would run a command or read a file is refused.
+   */
+  public static KubeCluster fromKubeconfigText(String text) {
+    Builder builder = builder();
+    builder.address = () -> Connections.ofKubeconfigText(text);
+    return builder.build();
+  }
+
+  /**
    * Connects as kubectl would: with the files that {@code KUBECONFIG} lists, else {@code
    * ~/.kube/config}, else the service account of this pod.
    */

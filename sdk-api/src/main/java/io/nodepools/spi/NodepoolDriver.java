@@ -32,6 +32,11 @@ public interface NodepoolDriver<S> extends AutoCloseable {
     return List.of();
   }
 
+  /** Surrounds every change, before its first read; for a backend that locks more than one pool. */
+  default void exclusively(Call call, String purpose, Runnable change) {
+    change.run();
+  }
+
   /** Stops whatever the driver runs. Clients that were handed in stay open. */
   @Override
   default void close() {}

@@ -7,6 +7,7 @@ import io.nodepools.UpdateOptions;
 import io.nodepools.UpgradeOptions;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * One reading of a pool. Each method returns the steps that lead from this reading to a target:
@@ -51,6 +52,9 @@ public interface Pool<S> {
   default boolean nodesCanJoin() {
     return true;
   }
+
+  /** Refuses names of nodes that exist nowhere, which would otherwise be taken as already gone. */
+  default void checkAbsent(Set<String> names) {}
 
   /** Completes what an earlier call left half done, and starts the machines that are missing. */
   List<Step> repair();

@@ -71,6 +71,31 @@ class KubeconfigTest {
         .formatted(server.url(), user);
   }
 
+  @Test
+  void takesATextThatIsSelfContained() {
+    try (KubeCluster cluster =
+        KubeCluster.fromKubeconfigText("\uFEFF" + config("{token: t}").replace("\n", "\r\n"))) {
+      assertThat(cluster.server().toString()).startsWith(server.url().toString());
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "exec",
+    "auth-provider",
+    "tokenFile",
+    "client-certificate",
+    "client-key",
+    "certificate-authority"
+  })
+  void refusesATextThatWouldRunACommandOrReadAFile(String setting) {
+    String text = config("{token: t, " + setting + ": " + directory.resolve("x") + "}");
+
+    assertThatThrownBy(() -> KubeCluster.fromKubeconfigText(text))
+        .isInstanceOf(NodepoolException.class)
+        .hasMessageContaining("user." + setting + " is refused");
+  }
+
   private Path write(String name, String text) throws IOException {
     Files.createDirectories(directory.resolve(name).getParent());
     return Files.writeString(directory.resolve(name), text);

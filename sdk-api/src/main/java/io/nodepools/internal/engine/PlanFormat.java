@@ -10,12 +10,12 @@ import java.util.List;
 import java.util.function.Function;
 
 /** Prints plans, for people and for programs. */
-final class PlanFormat {
+public final class PlanFormat {
   private static final int ROWS_SHOWN = 20;
 
   private PlanFormat() {}
 
-  static String table(Plan plan) {
+  public static String table(Plan plan) {
     StringBuilder out =
         new StringBuilder("Plan: " + plan.title() + (plan.isBlocked() ? " (BLOCKED)" : "") + "\n");
     if (plan.steps().isEmpty() && !plan.isBlocked()) {
@@ -53,7 +53,7 @@ final class PlanFormat {
     return out.toString();
   }
 
-  static String json(Plan plan) {
+  public static String json(Plan plan) {
     JsonObject json = new JsonObject();
     json.addProperty("title", plan.title());
     json.addProperty("blocked", plan.isBlocked());

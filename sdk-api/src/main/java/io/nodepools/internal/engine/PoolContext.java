@@ -142,6 +142,7 @@ record PoolContext<S>(NodepoolDriver<S> driver, ClusterPort port, Run run, Reque
             NodepoolException.Code.INVALID_ARGUMENT,
             "Pool " + name() + " does not own " + Draft.describeNodes(strangers));
       }
+      pool.checkAbsent(absent);
       draft.warn(
           "the cluster has no " + Text.nodes(List.copyOf(absent)) + "; taken as already gone");
     }

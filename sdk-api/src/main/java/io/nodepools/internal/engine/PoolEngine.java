@@ -105,9 +105,13 @@ public final class PoolEngine<S> {
         options,
         request.title(),
         run -> {
-          Runnable work = () -> converge(run, request, approved, check);
+          Runnable work =
+              () ->
+                  driver.exclusively(
+                      run, request.title(), () -> converge(run, request, approved, check));
           if (lock.enabled()) {
-            new PoolLock(port, lock, driver.backend().name(), request.pool(), request.title())
+            new PoolLock(
+                    port, lock, driver.backend().name(), "Pool", request.pool(), request.title())
                 .hold(run, work);
           } else {
             work.run();

@@ -15,6 +15,7 @@ import io.nodepools.spi.Subscription;
 import io.nodepools.spi.Timekeeper;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.regex.Pattern;
@@ -23,9 +24,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A Lease that keeps two callers off one pool. It is renewed in the background and deleted at the
- * end. A holder that has not renewed for half the expiry proves that it still holds the Lease
- * before it takes another step.
+ * A Lease that keeps two callers off one pool or cluster. It is renewed in the background and
+ * deleted at the end. A holder that has not renewed for half the expiry proves that it still holds
+ * the Lease before it takes another step.
  */
 final class PoolLock {
   private static final Logger LOG = LoggerFactory.getLogger(PoolLock.class);
@@ -36,21 +37,27 @@ final class PoolLock {
 
   private final ClusterPort port;
   private final Timekeeper time;
-  private final String pool;
+  private final String subject;
   private final Lease claim;
   private @Nullable Lease held;
   private volatile long renewedAt;
   private volatile boolean lost;
   private volatile boolean mayHold;
 
-  PoolLock(ClusterPort port, LockOptions options, String backend, String pool, String purpose) {
+  PoolLock(
+      ClusterPort port,
+      LockOptions options,
+      String backend,
+      String kind,
+      String name,
+      String purpose) {
     this.port = port;
     this.time = port.time();
-    this.pool = pool;
+    this.subject = kind + " " + name;
     this.claim =
         Lease.builder()
             .namespace(options.namespace())
-            .name(leaseName(backend, pool))
+            .name(leaseName(backend, name))
             // Unique to the call, so that two threads of one process are rivals too.
             .holder(options.holder() + " #" + UUID.randomUUID().toString().substring(0, 8))
             .purpose(purpose)
@@ -63,10 +70,10 @@ final class PoolLock {
   void hold(Run run, Runnable work) {
     try {
       acquire(run);
-      run.guardWith(this::confirm);
+
       Subscription renewal = time.every("lock", claim.duration().dividedBy(6), this::renewQuietly);
       try (renewal) {
-        work.run();
+        run.guarded(this::confirm, work);
       }
     } catch (RuntimeException e) {
       release();
@@ -103,8 +110,7 @@ final class PoolLock {
       if (write(call, stored.flatMap(Lease::version))) {
         return Optional.empty();
       }
-      throw new NodepoolException(
-          Code.UNAVAILABLE, "Another caller changed the lock of pool " + pool);
+      throw new NodepoolException(Code.UNAVAILABLE, "Another caller changed the lock of " + what());
     } finally {
       mayHold |= call.effect() != NodepoolException.Effect.NOTHING_CHANGED;
     }
@@ -117,7 +123,7 @@ final class PoolLock {
     if (lost) {
       throw new NodepoolException(
           Code.BUSY,
-          "The lock of pool " + pool + " was taken over or deleted while this call held it");
+          "The lock of " + what() + " was taken over or deleted while this call held it");
     }
   }
 
@@ -125,7 +131,7 @@ final class PoolLock {
     try {
       renew();
     } catch (NodepoolException e) {
-      LOG.debug("Could not renew the lock of pool {}", pool, e);
+      LOG.debug("Could not renew the lock of {}", what(), e);
     }
   }
 
@@ -138,7 +144,7 @@ final class PoolLock {
     Optional<Lease> stored = port.lease(call, claim.namespace(), claim.name()).filter(this::isOurs);
     lost = stored.isEmpty();
     if (!lost && !write(call, stored.get().version())) {
-      throw new NodepoolException(Code.UNAVAILABLE, "Could not renew the lock of pool " + pool);
+      throw new NodepoolException(Code.UNAVAILABLE, "Could not renew the lock of " + what());
     }
   }
 
@@ -166,7 +172,7 @@ final class PoolLock {
                   .filter(this::isOurs)
                   .ifPresent(lease -> port.deleteLease(call, lease)));
     } catch (NodepoolException e) {
-      LOG.warn("The lock of pool {} stays until it expires: {}", pool, e.reason());
+      LOG.warn("The lock of {} stays until it expires: {}", what(), e.reason());
     } finally {
       if (interrupted) {
         Thread.currentThread().interrupt();
@@ -190,14 +196,18 @@ final class PoolLock {
   private NodepoolException busy(Lease rival) {
     return new NodepoolException(
         Code.BUSY,
-        "Pool %s is busy: %s holds its lock to %s. If that caller is dead, the lock (Lease %s/%s) expires in %s"
+        "%s is busy: %s holds its lock to %s. If that caller is dead, the lock (Lease %s/%s) expires in %s"
             .formatted(
-                pool,
+                subject,
                 rival.holder(),
                 rival.purpose(),
                 rival.namespace(),
                 rival.name(),
                 Text.duration(Duration.between(time.now(), expiry(rival)))));
+  }
+
+  private String what() {
+    return subject.substring(0, 1).toLowerCase(Locale.ROOT) + subject.substring(1);
   }
 
   private static Instant expiry(Lease lease) {

@@ -124,8 +124,19 @@ final class Run implements Call {
     return writeInDoubt ? Effect.UNKNOWN : Effect.NOTHING_CHANGED;
   }
 
-  void guardWith(Runnable lockCheck) {
-    this.lockCheck = lockCheck;
+  /** Runs work in which each step first passes this check too. */
+  void guarded(Runnable check, Runnable work) {
+    Runnable outer = lockCheck;
+    lockCheck =
+        () -> {
+          outer.run();
+          check.run();
+        };
+    try {
+      work.run();
+    } finally {
+      lockCheck = outer;
+    }
   }
 
   /** Fails if the call is out of time, is interrupted or can no longer be sure of its lock. */

@@ -32,8 +32,16 @@ public final class Connections {
   private Connections() {}
 
   public static Endpoint ofKubeconfigs(List<Path> files, Optional<String> context) {
+    return ofKubeconfig(() -> Kubeconfig.read(files), context);
+  }
+
+  public static Endpoint ofKubeconfigText(String text) {
+    return ofKubeconfig(() -> Kubeconfig.selfContained(text), Optional.empty());
+  }
+
+  private static Endpoint ofKubeconfig(Supplier<Kubeconfig> reading, Optional<String> context) {
     try {
-      return Kubeconfig.read(files).endpoint(context);
+      return reading.get().endpoint(context);
     } catch (IllegalArgumentException e) {
       throw new NodepoolException(Code.CONFIGURATION, "Bad kubeconfig: " + e.getMessage(), e);
     }

@@ -84,6 +84,11 @@ public final class KubeApi {
     return reply.isNotFound() ? Optional.empty() : Optional.of(reply.orThrow().json());
   }
 
+  /** Gets something that is not JSON, such as a log, and returns whatever the server answers. */
+  public Reply text(Call call, Resource resource, Map<String, String> parameters) {
+    return send(call, new Message(Verb.GET, resource, parameters, "*/*", null));
+  }
+
   /** Whether the server says that it is ready. */
   public boolean isReady(Call call) {
     return sendOnce(call, new Message(Verb.GET, Resource.of("", "readyz"), null), OVERRUN)

@@ -8,6 +8,7 @@ import io.nodepools.internal.Json;
 import io.nodepools.internal.Text;
 import io.nodepools.internal.YamlNode;
 import java.io.IOException;
+import java.io.StringReader;
 import java.net.InetSocketAddress;
 import java.net.Proxy;
 import java.net.URLEncoder;
@@ -64,19 +65,47 @@ final class Kubeconfig {
     }
   }
 
-  private final List<Path> files;
+  /** The settings that run a program or read a file. */
+  private static final List<String> LOCAL_SETTINGS =
+      List.of(
+          "exec",
+          "auth-provider",
+          "tokenFile",
+          "client-certificate",
+          "client-key",
+          "certificate-authority");
+
+  private final String source;
   private final Map<String, Entry> clusters = new LinkedHashMap<>();
   private final Map<String, Entry> users = new LinkedHashMap<>();
   private final Map<String, Entry> contexts = new LinkedHashMap<>();
   private Optional<String> currentContext = Optional.empty();
 
-  private Kubeconfig(List<Path> files) {
-    this.files = files;
+  private Kubeconfig(String source) {
+    this.source = source;
   }
 
   static Kubeconfig read(List<Path> files) {
-    Kubeconfig config = new Kubeconfig(files);
+    Kubeconfig config = new Kubeconfig(Text.some(files));
     files.forEach(config::merge);
+    return config;
+  }
+
+  /** Reads a text that a stranger may have written, and so must not reach into this machine. */
+  static Kubeconfig selfContained(String text) {
+    Kubeconfig config = new Kubeconfig("the text");
+    config.merge(YamlNode.parse(config.source, new StringReader(text)), Path.of(""));
+    for (Map<String, Entry> index : List.of(config.clusters, config.users)) {
+      for (Entry entry : index.values()) {
+        for (String setting : LOCAL_SETTINGS) {
+          if (!entry.get(setting).isAbsent()) {
+            throw entry
+                .get(setting)
+                .error("is refused: this kubeconfig may not run a command or read a file");
+          }
+        }
+      }
+    }
     return config;
   }
 
@@ -87,17 +116,11 @@ final class Kubeconfig {
             .orElseThrow(
                 () ->
                     new IllegalArgumentException(
-                        Text.some(files)
-                            + " sets no current-context; "
-                            + known("context", contexts)));
+                        source + " sets no current-context; " + known("context", contexts)));
     Entry context = contexts.get(name);
     if (context == null) {
       throw new IllegalArgumentException(
-          Text.some(files)
-              + " has no context "
-              + Text.quote(name)
-              + "; "
-              + known("context", contexts));
+          source + " has no context " + Text.quote(name) + "; " + known("context", contexts));
     }
     Entry cluster = referenced(context, "cluster", clusters);
     HttpUrl url = server(cluster.get("server"));
@@ -127,6 +150,10 @@ final class Kubeconfig {
     } catch (IOException e) {
       throw new IllegalArgumentException(file + " " + whyUnreadable(e), e);
     }
+    merge(documents, requireNonNull(file.toAbsolutePath().getParent()));
+  }
+
+  private void merge(List<YamlNode> documents, Path directory) {
     if (documents.size() > 1) {
       throw documents
           .get(1)
@@ -134,7 +161,7 @@ final class Kubeconfig {
               "is a second one; a kubeconfig holds one, so list several files in KUBECONFIG"
                   + " instead");
     }
-    Path directory = requireNonNull(file.toAbsolutePath().getParent());
+
     for (YamlNode root : documents) {
       currentContext = currentContext.or(() -> root.get("current-context").text());
       index(root, "cluster", directory, clusters);

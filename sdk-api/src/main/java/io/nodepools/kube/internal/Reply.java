@@ -61,6 +61,10 @@ public final class Reply {
     return this;
   }
 
+  public String text() {
+    return new String(body, UTF_8);
+  }
+
   public JsonObject json() {
     try {
       return Json.parse(reader(), UNREAD_FIELDS);
