@@ -28,8 +28,8 @@ public interface Bounds {
   /** Sends these values and no others. They are in force on the Auto Scaling group on return. */
   void send(Call call, ScaleOptions changes);
 
-  /** Sends these values, which need not be in force on return. */
-  default void submit(Call call, ScaleOptions changes) {
+  /** Sends these values, which need not be in force on return. They leave this desired count. */
+  default void submit(Call call, ScaleOptions changes, int desired) {
     send(call, changes);
   }
 

@@ -1,5 +1,10 @@
 package io.nodepools.aws.internal;
 
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toMap;
+
+import java.util.List;
+import java.util.Map;
 import software.amazon.awssdk.services.ec2.model.Filter;
 import software.amazon.awssdk.services.ec2.model.Tag;
 
@@ -12,10 +17,14 @@ public final class Ec2Parts {
   }
 
   public static List<Tag> tags(Map<String, String> tags) {
-    return tags.entrySet().stream().map(tag -> Tag.builder().key(tag.getKey()).value(tag.getValue()).build()).toList();
+    return tags.entrySet().stream()
+        .map(tag -> Tag.builder().key(tag.getKey()).value(tag.getValue()).build())
+        .toList();
   }
 
   public static Map<String, String> map(List<Tag> tags) {
-    return tags.stream().collect(toMap(Tag::key, tag -> requireNonNullElse(tag.value(), ""), (first, second) -> second));
+    return tags.stream()
+        .collect(
+            toMap(Tag::key, tag -> requireNonNullElse(tag.value(), ""), (first, second) -> second));
   }
 }

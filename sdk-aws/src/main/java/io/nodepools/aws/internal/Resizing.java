@@ -49,7 +49,9 @@ public final class Resizing {
     List<Step> steps = new ArrayList<>();
     if (!target.equals(from)) {
       ScaleOptions changes = differences(from, target);
-      steps.add(Step.of("Set the size to " + size, call -> bounds.submit(call, changes)));
+      steps.add(
+          Step.of(
+              "Set the size to " + size, call -> bounds.submit(call, changes, target.desired())));
     }
     if (!wanted.equals(tag)) {
       steps.add(tagging(bounds, wanted));

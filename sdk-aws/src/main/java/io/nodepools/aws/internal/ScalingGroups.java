@@ -183,7 +183,15 @@ public final class ScalingGroups {
                 .client(Ec2Client.class)
                 .describeInstancesPaginator(
                     request ->
-                        request.filters(Ec2Parts.filter("tag:" + key, value), Ec2Parts.filter("instance-state-name", "pending", "running", "stopping", "stopped", "shutting-down")))
+                        request.filters(
+                            Ec2Parts.filter("tag:" + key, value),
+                            Ec2Parts.filter(
+                                "instance-state-name",
+                                "pending",
+                                "running",
+                                "stopping",
+                                "stopped",
+                                "shutting-down")))
                 .reservations()
                 .stream()
                 .flatMap(reservation -> reservation.instances().stream())

@@ -3,6 +3,7 @@ package io.nodepools.aws.testing;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
 import io.nodepools.Taint;
+import io.nodepools.aws.internal.Ec2Parts;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.SystemTime;
 import io.nodepools.internal.engine.Calls;
@@ -71,8 +72,7 @@ public final class InstanceNodes implements AwsFront.StandIn, AutoCloseable {
         .direct()
         .client(Ec2Client.class)
         .describeInstances(
-            request ->
-                request.filters(Ec2Parts.filter("instance-state-name", "running")))
+            request -> request.filters(Ec2Parts.filter("instance-state-name", "running")))
         .reservations()
         .stream()
         .flatMap(reservation -> reservation.instances().stream())
