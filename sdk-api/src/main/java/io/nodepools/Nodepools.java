@@ -1,6 +1,8 @@
 package io.nodepools;
 
+import io.nodepools.autoscale.CloudProvider;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.autoscale.ProviderBuilder;
 import io.nodepools.internal.engine.PoolEngine;
 import io.nodepools.spi.NodepoolDriver;
 import java.util.Collection;
@@ -139,6 +141,11 @@ public final class Nodepools<S> implements AutoCloseable {
   /** Drains and deletes a pool. */
   public Result delete(String pool) {
     return applyChecked(() -> Change.delete(pool));
+  }
+
+  /** Starts the settings of a view of these pools as the cluster autoscaler's node groups. */
+  public CloudProvider.Builder<S> cloudProvider() {
+    return new ProviderBuilder<>(engine);
   }
 
   /** Stops what the backend runs in this process. The pools and the cluster connection stay. */

@@ -42,6 +42,15 @@ public abstract class PoolNode {
   /** Why the backend could not start the machine, in the backend's words. */
   public abstract Optional<String> failure();
 
+  /**
+   * False while it is only a request, whose withdrawal stops nothing that runs. By default it has
+   * started unless it has a {@link #failure} and no Node.
+   */
+  @Value.Default
+  public boolean started() {
+    return node().isPresent() || failure().isEmpty();
+  }
+
   /** Whether it has a Node that is ready. */
   @Value.Derived
   public boolean ready() {
@@ -61,6 +70,8 @@ public abstract class PoolNode {
     Builder surplus(boolean surplus);
 
     Builder failure(Optional<String> failure);
+
+    Builder started(boolean started);
 
     PoolNode build();
   }

@@ -27,6 +27,11 @@ public interface NodepoolDriver<S> extends AutoCloseable {
   /** Returns the steps that create a pool that {@link #read} does not find. */
   List<Step> create(Call call, NodepoolOptions<S> options);
 
+  /** What the nodes of a pool that does not exist yet would be like. It may take requests. */
+  default NodeShape shape(Call call, NodepoolOptions<S> options) {
+    return backend().shape(options.spec());
+  }
+
   /** Returns the steps that clear what a cut-off create or delete left of a pool now absent. */
   default List<Step> clearLeftovers(Call call, String name) {
     return List.of();

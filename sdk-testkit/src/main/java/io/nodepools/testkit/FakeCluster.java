@@ -65,7 +65,7 @@ public final class FakeCluster extends Cluster {
     world.change(() -> world.setVersion(parsed.kubeletVersion()));
   }
 
-  /** Sets how long new machines take to join; 30 seconds at first. */
+  /** Sets how long new machines take to join; 30 seconds at first. They start after 5 at most. */
   public void setJoinDelay(Duration delay) {
     Checks.notNegative("delay", delay);
     world.change(() -> world.setJoinDelay(delay));

@@ -58,6 +58,12 @@ public final class Fault {
     return new Fault(machines + " machines never join", faults -> faults.withholdNodes(machines));
   }
 
+  /** The next machines that are asked for cannot be started, for this reason. */
+  public static Fault launchesFail(int machines, String reason) {
+    Checks.positive("machines", machines);
+    return new Fault(machines + " launches fail", faults -> faults.failLaunches(machines, reason));
+  }
+
   /** Each request has this chance of a lost reply, a conflict, throttling or a server error. */
   public static Fault random(long seed, double probability) {
     Checks.that(

@@ -476,9 +476,16 @@ public abstract class NodepoolContract<S> {
     return pools().nodes(pool).stream().map(PoolNode::name).toList();
   }
 
-  /** The pool's Nodes as the cluster has them, not as the driver reports them. */
   private List<ClusterNode> nodes() {
-    List<String> names = pools().find(pool).isPresent() ? names() : List.of();
+    return nodesOf(pool);
+  }
+
+  /** A pool's Nodes as the cluster has them, not as the driver reports them. */
+  private List<ClusterNode> nodesOf(String name) {
+    List<String> names =
+        pools().find(name).isPresent()
+            ? pools().nodes(name).stream().map(PoolNode::name).toList()
+            : List.of();
     return names.isEmpty() ? List.of() : cluster().nodes(NodeSelection.named(names));
   }
 
@@ -548,8 +555,13 @@ public abstract class NodepoolContract<S> {
   }
 
   private void assertRefused(Code code, String message, ThrowingCallable call) {
-    Optional<Summary> summaryBefore = pools().find(pool);
-    List<ClusterNode> nodesBefore = nodes();
+    assertRefused(pool, code, message, call);
+  }
+
+  /** Checks the code and the message of a failure, and that it left the named pool as it was. */
+  final void assertRefused(String name, Code code, String message, ThrowingCallable call) {
+    Optional<Summary> summaryBefore = pools().find(name);
+    List<ClusterNode> nodesBefore = nodesOf(name);
     assertThatThrownBy(call)
         .hasMessageContaining(message)
         .isInstanceOfSatisfying(
@@ -558,7 +570,7 @@ public abstract class NodepoolContract<S> {
               assertThat(refusal.code()).isEqualTo(code);
               assertThat(refusal.effect()).isEqualTo(NodepoolException.Effect.NOTHING_CHANGED);
             });
-    assertThat(pools().find(pool)).isEqualTo(summaryBefore);
-    assertThat(nodes()).isEqualTo(nodesBefore);
+    assertThat(pools().find(name)).isEqualTo(summaryBefore);
+    assertThat(nodesOf(name)).isEqualTo(nodesBefore);
   }
 }

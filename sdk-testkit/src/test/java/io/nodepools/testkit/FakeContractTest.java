@@ -5,6 +5,7 @@ import io.nodepools.Nodepools;
 import io.nodepools.spi.UpgradeStyle;
 import java.util.EnumSet;
 import java.util.Set;
+import org.junit.jupiter.api.Nested;
 
 class FakeContractTest extends NodepoolContract<FakeSpec> {
   private final FakeCluster cluster = FakeCluster.create();
@@ -42,5 +43,12 @@ class FakeContractTest extends NodepoolContract<FakeSpec> {
   @Override
   protected FakeSpec otherSpec() {
     return FakeSpec.builder().kubernetesVersion("1.33").cpu(4).build();
+  }
+
+  @Nested
+  class Autoscaling extends AutoscalerContract<FakeSpec> {
+    Autoscaling() {
+      super(FakeContractTest.this);
+    }
   }
 }

@@ -107,6 +107,19 @@ public sealed interface Goal<S> {
     }
   }
 
+  /** A change of size that is worked out under the lock, by a {@link LockedPool}'s user. */
+  record Adjust<S>(String verb, String detail) implements Goal<S> {
+    @Override
+    public String title(String pool) {
+      return verb + " pool " + pool + detail;
+    }
+
+    @Override
+    public Set<Capability> needs() {
+      return Set.of(Capability.SCALE);
+    }
+  }
+
   record RemoveNodes<S>(List<String> names) implements Goal<S> {
     @Override
     public String title(String pool) {

@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 
 /** Plans and applies changes to the pools of one driver. */
 public final class PoolEngine<S> {
@@ -86,6 +87,29 @@ public final class PoolEngine<S> {
         });
   }
 
+  /** Takes the pool's lock for a change that the caller decides on from what it then reads. */
+  public Result locked(Request<S> request, RunOptions options, Consumer<LockedPool<S>> change) {
+    return underLock(
+        request,
+        options,
+        run ->
+            change.accept(
+                new LockedPool<>(context(run, request), lock, () -> readSettled(run, request))));
+  }
+
+  /** Refuses a change that the backend cannot make, without a request. */
+  public void admit(Request<S> request) {
+    admission.check(request);
+  }
+
+  public NodepoolDriver<S> driver() {
+    return driver;
+  }
+
+  public ClusterPort port() {
+    return port;
+  }
+
   public void close() {
     driver.close();
   }
@@ -99,16 +123,17 @@ public final class PoolEngine<S> {
       RunOptions options,
       Set<String> approved,
       BiConsumer<Optional<Pool<S>>, Draft> check) {
+    return underLock(request, options, run -> converge(run, request, approved, check));
+  }
+
+  private Result underLock(Request<S> request, RunOptions options, Consumer<Run> change) {
     admission.check(request);
     return Calls.change(
         port,
         options,
         request.title(),
         run -> {
-          Runnable work =
-              () ->
-                  driver.exclusively(
-                      run, request.title(), () -> converge(run, request, approved, check));
+          Runnable work = () -> driver.exclusively(run, request.title(), () -> change.accept(run));
           if (lock.enabled()) {
             new PoolLock(
                     port, lock, driver.backend().name(), "Pool", request.pool(), request.title())

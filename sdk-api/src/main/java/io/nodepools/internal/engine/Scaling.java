@@ -78,8 +78,11 @@ final class Scaling<S> {
   void removeNamed(Draft draft, Pool<S> pool, List<String> names) {
     List<PoolNode> going = context.named(pool, names, draft);
     int counted = (int) going.stream().filter(node -> !node.surplus()).count();
-    Optional<Size> size =
-        withDesired(draft, pool, Math.max(0, pool.summary().size().desired() - counted));
+    removeDownTo(draft, pool, going, Math.max(0, pool.summary().size().desired() - counted));
+  }
+
+  void removeDownTo(Draft draft, Pool<S> pool, List<PoolNode> going, int desired) {
+    Optional<Size> size = withDesired(draft, pool, desired);
     size.ifPresent(draft::resizesTo);
     if (size.isEmpty() || going.isEmpty()) {
       return;
@@ -93,7 +96,7 @@ final class Scaling<S> {
     draft.addWait("the removed nodes are gone", () -> lingering(going));
   }
 
-  private Optional<Size> withDesired(Draft draft, Pool<S> pool, int desired) {
+  Optional<Size> withDesired(Draft draft, Pool<S> pool, int desired) {
     Size size = pool.summary().size();
     if (size.isPinned()) {
       return Optional.of(Size.of(desired));
@@ -184,7 +187,9 @@ final class Scaling<S> {
         - Removal.stillIn(pool, going).stream().filter(node -> !node.surplus()).count();
   }
 
-  private Optional<String> lingering(List<PoolNode> removed) {
+  private Optional<String> lingering(List<PoolNode> going) {
+    // A request without a machine may pass its id on to one of those that remain.
+    List<PoolNode> removed = going.stream().filter(PoolNode::started).toList();
     if (removed.isEmpty()) {
       return Optional.empty();
     }

@@ -266,7 +266,8 @@ public final class KubeObjects {
     amounts(quantities).forEach((resource, amount) -> into.merge(resource, amount, how));
   }
 
-  private static Map<String, Long> amounts(JsonObject quantities) {
+  /** Reads quantities in the units of {@link ClusterNode#allocatable}. */
+  public static Map<String, Long> amounts(JsonObject quantities) {
     Map<String, Long> amounts = new LinkedHashMap<>();
     Json.map(quantities)
         .forEach(

@@ -10,7 +10,9 @@ import io.nodepools.Taint;
 import io.nodepools.UpdateOptions;
 import io.nodepools.internal.KubernetesVersion;
 import io.nodepools.spi.NodeShape;
+import java.time.Duration;
 import java.time.Instant;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -21,6 +23,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A pool of the fake. Like a cloud's scaling group, it starts machines whenever it is short. */
 public final class FakePool {
+  /** How long a request waits for its machine, and can be withdrawn without stopping one. */
+  private static final Duration START_DELAY = Duration.ofSeconds(5);
+
   /** What new machines are made from. */
   record Template(Object spec, NodeShape shape, Optional<String> version, String image) {}
 
@@ -204,10 +209,22 @@ public final class FakePool {
     } while (world.node(machine).isPresent());
     Template template = settings.template();
     madeFrom.put(machine, template);
-    put(PoolNode.builder().name(machine).build());
+    Optional<String> failure = world.faults().failureOfNextLaunch();
+    put(PoolNode.builder().name(machine).failure(failure).started(false).build());
+    if (failure.isPresent()) {
+      return;
+    }
+    String launched = machine;
+    world.later(Collections.min(List.of(START_DELAY, world.joinDelay())), () -> start(launched));
     if (!world.faults().withholdsNextNode()) {
-      String launched = machine;
       world.later(world.joinDelay(), () -> join(launched, template));
+    }
+  }
+
+  private void start(String machine) {
+    PoolNode request = machines.get(machine);
+    if (request != null) {
+      put(copy(request).started(true).build());
     }
   }
 
@@ -273,6 +290,8 @@ public final class FakePool {
         .name(node.name())
         .node(node.node())
         .upToDate(node.upToDate())
+        .failure(node.failure())
+        .started(node.started())
         .surplus(node.surplus());
   }
 }

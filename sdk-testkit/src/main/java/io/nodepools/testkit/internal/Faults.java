@@ -45,6 +45,8 @@ public final class Faults {
   private Instant unreachableUntil = Instant.MIN;
   private int writesUntilCrash;
   private int nodesWithheld;
+  private int launchesFailing;
+  private String launchFailure = "";
   private Random random = new Random(0);
   private double probability;
 
@@ -68,6 +70,11 @@ public final class Faults {
     nodesWithheld += machines;
   }
 
+  public void failLaunches(int machines, String reason) {
+    launchesFailing += machines;
+    launchFailure = reason;
+  }
+
   public void randomly(long seed, double probability) {
     this.random = new Random(seed);
     this.probability = probability;
@@ -78,6 +85,7 @@ public final class Faults {
     unreachableUntil = Instant.MIN;
     writesUntilCrash = 0;
     nodesWithheld = 0;
+    launchesFailing = 0;
     probability = 0;
   }
 
@@ -85,6 +93,12 @@ public final class Faults {
     boolean withheld = nodesWithheld > 0;
     nodesWithheld -= withheld ? 1 : 0;
     return withheld;
+  }
+
+  Optional<String> failureOfNextLaunch() {
+    boolean fails = launchesFailing > 0;
+    launchesFailing -= fails ? 1 : 0;
+    return fails ? Optional.of(launchFailure) : Optional.empty();
   }
 
   void beforeRead() {

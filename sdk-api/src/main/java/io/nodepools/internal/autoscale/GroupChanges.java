@@ -1,0 +1,252 @@
+package io.nodepools.internal.autoscale;
+
+import io.nodepools.Blocker;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolOptions;
+import io.nodepools.PoolNode;
+import io.nodepools.internal.Text;
+import io.nodepools.internal.engine.Goal;
+import io.nodepools.internal.engine.LockedPool;
+import io.nodepools.internal.engine.PoolEngine;
+import io.nodepools.internal.engine.Request;
+import io.nodepools.spi.Pool;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The changes to groups. Each is decided under the pool's lock, from a reading made there. */
+final class GroupChanges<S> {
+  /** A delta whose call failed after a write, with the size that it started from. */
+  private record Unfinished(int delta, int from) {
+    boolean isResumedBy(int asked, int desired) {
+      long done = (long) (desired - from) * Integer.signum(delta);
+      return asked == delta && done >= 0 && done <= Math.abs((long) delta);
+    }
+  }
+
+  private final PoolEngine<S> engine;
+  private final Settings<S> settings;
+  private final Snapshot<S> snapshot;
+  private final Turns turns;
+  private final Limits<S> limits;
+  private final Map<String, Unfinished> unfinished = new ConcurrentHashMap<>();
+
+  GroupChanges(PoolEngine<S> engine, Settings<S> settings, Snapshot<S> snapshot) {
+    this.engine = engine;
+    this.settings = settings;
+    this.snapshot = snapshot;
+    this.turns = new Turns(settings.run().lockWait());
+    this.limits = new Limits<>(engine, snapshot, settings.limits(), turns);
+  }
+
+  /** After a refresh the caller sees what failed calls did, and its deltas start from there. */
+  void forgetUnfinished() {
+    unfinished.clear();
+  }
+
+  void increase(String group, int delta) {
+    requireSign(delta > 0, delta, "must be above 0 to increase pool " + group);
+    Request<S> request = Request.of(group, new Goal.Adjust<>("increase", " by " + delta));
+    byDelta(
+        request,
+        delta,
+        (locked, pool, target) -> {
+          int max = bounds(pool).max();
+          if (target > max) {
+            throw blocked(request, "a target of " + target + " is above the maximum of " + max);
+          }
+          limits.within(
+              locked, pool, (int) target, request.title(), () -> locked.growTo(pool, (int) target));
+        });
+  }
+
+  void decrease(String group, int delta) {
+    requireSign(delta < 0, delta, "must be below 0 to decrease the target of pool " + group);
+    Request<S> request =
+        Request.of(group, new Goal.Adjust<>("change the target of", " by " + delta));
+    byDelta(
+        request,
+        delta,
+        (locked, pool, target) -> {
+          if (target < 0) {
+            throw blocked(request, "a target of " + target + " is below 0");
+          }
+          locked.withdrawDownTo(pool, (int) target);
+        });
+  }
+
+  void deleteNodes(String group, List<String> given) {
+    List<String> names = given.stream().distinct().toList();
+    if (names.isEmpty()) {
+      return;
+    }
+    Request<S> request =
+        drained(Request.of(group, new Goal.Adjust<>("remove " + quoted(names) + " from", "")));
+    change(
+        request,
+        locked -> {
+          Pool<S> pool = locked.read();
+          Members members = snapshot.members(pool);
+          requireMembers(group, members, names);
+          List<PoolNode> going =
+              names.stream().flatMap(name -> members.machine(name).stream()).distinct().toList();
+          int requests = (int) names.stream().filter(members::isRequest).count();
+          int target = LockedPool.desiredWithout(pool, going, requests);
+          int min = bounds(pool).min();
+          if (target < min && target < pool.summary().size().desired()) {
+            throw blocked(request, "a target of " + target + " is below the minimum of " + min);
+          }
+          snapshot.remember(group, names.stream());
+          Runnable removal = () -> locked.remove(pool, going, requests);
+          if (going.stream().anyMatch(machine -> machine.node().isPresent())) {
+            limits.within(locked, pool, target, request.title(), removal);
+          } else {
+            removal.run();
+          }
+        });
+  }
+
+  /** A pool that is there already may have grown since, which a plain create would not accept. */
+  void create(NodepoolOptions<S> options) {
+    underLock(
+        Request.of(options.name(), new Goal.Create<>(options)),
+        locked -> {
+          boolean inUse =
+              locked
+                  .find()
+                  .map(Pool::summary)
+                  .filter(pool -> pool.labels().equals(options.labels()))
+                  .filter(pool -> pool.size().desired() > 0)
+                  .isPresent();
+          if (!inUse) {
+            locked.applyRequest();
+          }
+        });
+  }
+
+  void delete(String group) {
+    Request<S> request = drained(Request.of(group, new Goal.Delete<>()));
+    underLock(
+        request,
+        locked -> {
+          locked.find().ifPresent(pool -> requireDisposable(request, pool));
+          locked.applyRequest();
+        });
+  }
+
+  private interface Move<S> {
+    void to(LockedPool<S> locked, Pool<S> pool, long target);
+  }
+
+  private void byDelta(Request<S> request, int delta, Move<S> move) {
+    String group = request.pool();
+    requireManaged(group);
+    AtomicReference<@Nullable Unfinished> attempt = new AtomicReference<>();
+    turns.take(
+        "Pool " + group,
+        () -> {
+          try {
+            underLock(
+                request,
+                locked -> {
+                  Pool<S> pool = locked.read();
+                  int desired = pool.summary().size().desired();
+                  Unfinished earlier = unfinished.get(group);
+                  int from =
+                      earlier != null && earlier.isResumedBy(delta, desired)
+                          ? earlier.from()
+                          : desired;
+                  attempt.set(new Unfinished(delta, from));
+                  move.to(locked, pool, (long) from + delta);
+                });
+          } catch (NodepoolException e) {
+            Unfinished failed = attempt.get();
+            if (failed != null && e.effect() != NodepoolException.Effect.NOTHING_CHANGED) {
+              unfinished.put(group, failed);
+            }
+            throw e;
+          }
+        });
+  }
+
+  private void change(Request<S> request, Consumer<LockedPool<S>> change) {
+    requireManaged(request.pool());
+    underLock(request, change);
+  }
+
+  private void underLock(Request<S> request, Consumer<LockedPool<S>> change) {
+    turns.take(
+        "Pool " + request.pool(),
+        () -> {
+          engine.locked(
+              request,
+              settings.run(),
+              locked -> {
+                change.accept(locked);
+                snapshot.update(locked.call(), request.pool());
+              });
+          unfinished.remove(request.pool());
+        });
+  }
+
+  private void requireManaged(String group) {
+    if (snapshot.state(group).isEmpty()) {
+      throw new NodepoolException(
+          NodepoolException.Code.NOT_FOUND,
+          "The provider has no group " + group + ": it is not created yet, or no longer listed");
+    }
+  }
+
+  private void requireMembers(String group, Members members, List<String> names) {
+    List<String> strangers =
+        names.stream()
+            .filter(name -> !members.has(name) && !snapshot.hasSeen(group, name))
+            .toList();
+    if (!strangers.isEmpty()) {
+      throw new NodepoolException(
+          NodepoolException.Code.INVALID_ARGUMENT,
+          "Pool " + group + " does not own " + quoted(strangers));
+    }
+  }
+
+  private static void requireDisposable(Request<?> request, Pool<?> pool) {
+    if (!GroupState.isAutoprovisioned(pool.summary())) {
+      throw new NodepoolException(
+          NodepoolException.Code.UNSUPPORTED,
+          "Cannot " + request.title() + " as a node group: it is not autoprovisioned");
+    }
+    int size = Math.max(pool.summary().size().desired(), pool.nodes().size());
+    if (size > 0) {
+      throw blocked(request, "it still has " + Text.count(size, "machine"));
+    }
+  }
+
+  private GroupBounds bounds(Pool<S> pool) {
+    return GroupBounds.of(settings.spec(pool.summary().name()), pool.summary().size());
+  }
+
+  private Request<S> drained(Request<S> request) {
+    return settings.drain().map(request::withDrain).orElseGet(request::withoutDrain);
+  }
+
+  private static void requireSign(boolean right, int delta, String rule) {
+    if (!right) {
+      throw new NodepoolException(
+          NodepoolException.Code.INVALID_ARGUMENT, "delta " + delta + " " + rule);
+    }
+  }
+
+  private static NodepoolException blocked(Request<?> request, String reason) {
+    return new NodepoolException(
+        NodepoolException.Code.BLOCKED,
+        "Cannot " + request.title(),
+        List.of(Blocker.builder(Blocker.Kind.BOUNDS, reason).build()));
+  }
+
+  private static String quoted(List<String> names) {
+    return Text.some(names.stream().map(Text::quote).toList());
+  }
+}
