@@ -13,6 +13,7 @@ import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -20,6 +21,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.yaml.snakeyaml.LoaderOptions;
 import org.yaml.snakeyaml.Yaml;
@@ -71,6 +73,9 @@ public final class YamlNode {
     LoaderOptions limits = new LoaderOptions();
     limits.setCodePointLimit(MAX_BYTES);
     limits.setNestingDepthLimit(MAX_NESTING);
+    // One anchor may serve every host of an inventory; checkExpansion bounds what aliases add up
+    // to.
+    limits.setMaxAliasesForCollections(MAX_VALUES);
 
     List<YamlNode> documents = new ArrayList<>();
     try {
@@ -158,7 +163,20 @@ public final class YamlNode {
     return entries().getOrDefault(key, new YamlNode(source, child(key), line, null));
   }
 
+  /** This place with nothing in it. */
+  public YamlNode absent() {
+    return new YamlNode(source, path, line, null);
+  }
+
   public Map<String, YamlNode> entries() {
+    return entries(
+        repeated -> {
+          throw repeated.error("is given twice");
+        });
+  }
+
+  /** The entries, merged ones first. Of a key given twice, the last counts and is reported. */
+  public Map<String, YamlNode> entries(Consumer<YamlNode> onRepeat) {
     Map<String, YamlNode> entries = new LinkedHashMap<>();
     if (node == null) {
       return entries;
@@ -175,11 +193,14 @@ public final class YamlNode {
       if (Tag.MERGE.equals(tuple.getKeyNode().getTag())) {
         merged.addAll(value.node instanceof SequenceNode ? value.items() : List.of(value));
       } else if (entries.put(key, value) != null) {
-        throw value.error("is given twice");
+        onRepeat.accept(value);
       }
     }
-    merged.forEach(base -> base.entries().forEach(entries::putIfAbsent));
-    return entries;
+    Map<String, YamlNode> all = new LinkedHashMap<>();
+    Collections.reverse(merged);
+    merged.forEach(base -> all.putAll(base.entries(onRepeat)));
+    all.putAll(entries);
+    return all;
   }
 
   public List<YamlNode> items() {

@@ -19,7 +19,6 @@ public record Query(
     return new Query(collection, labelSelector, selector, metadataOnly);
   }
 
-  /** For lists only. */
   public Query onlyMetadata() {
     return new Query(collection, labelSelector, fieldSelector, true);
   }

@@ -32,6 +32,8 @@ public final class Watch<T> {
   private static final Duration SERVER_LIMIT = Duration.ofMinutes(5);
   private static final Duration FIRST_BACKOFF = Duration.ofMillis(50);
   private static final Duration LONGEST_BACKOFF = Duration.ofSeconds(2);
+  private static final String METADATA =
+      "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 
   /** Hears of a collection, from one thread at a time. */
   public interface Handler<T> {
@@ -132,7 +134,12 @@ public final class Watch<T> {
     parameters.put("allowWatchBookmarks", "true");
     parameters.put("timeoutSeconds", Long.toString(SERVER_LIMIT.toSeconds()));
     KubeApi.Message message =
-        new KubeApi.Message(Verb.WATCH, query.collection(), parameters, "application/json", null);
+        new KubeApi.Message(
+            Verb.WATCH,
+            query.collection(),
+            parameters,
+            query.metadataOnly() ? METADATA : "application/json",
+            null);
     Credentials credentials = api.endpoint().credentials();
     Identity identity = credentials.current(background);
     okhttp3.Call call =
