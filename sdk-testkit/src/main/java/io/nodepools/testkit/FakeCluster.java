@@ -83,6 +83,13 @@ public final class FakeCluster extends Cluster {
     world.change(() -> world.addNode(node, null));
   }
 
+  /** Sets the version that a node's kubelet reports, as an upgrade in place does. */
+  public void setKubeletVersion(String node, String version) {
+    String reported = KubernetesVersion.parse(version).kubeletVersion();
+    world.change(
+        () -> world.rewrite(node, current -> current.toBuilder().kubeletVersion(reported).build()));
+  }
+
   /** Cordons a node as somebody else would, with no mark of this library's. */
   public void cordonByHand(String node) {
     world.change(() -> world.rewrite(node, current -> current.toBuilder().cordoned(true).build()));

@@ -68,6 +68,11 @@ public final class Calls {
     ((Run) call).perform(steps);
   }
 
+  /** Fails if the call is out of time, is interrupted or has lost its lock. */
+  public static void confirmMayWrite(Call call) {
+    ((Run) call).confirmMayWrite();
+  }
+
   /** Repeats work that fails in a way that may pass. */
   public static <T> T retrying(Call call, Supplier<T> work) {
     return ((Run) call).retrying(work);

@@ -61,6 +61,11 @@ public final class Marks {
     return node.node().filter(registered -> isChosen(registered, purpose)).isPresent();
   }
 
+  /** Whether an upgrade in place has taken the node and not given it back. */
+  public static boolean isChosenForUpgrade(ClusterNode node) {
+    return isChosen(node, Purpose.UPGRADE);
+  }
+
   static boolean isCordonedByUs(ClusterNode node) {
     return node.cordoned() && node.annotations().containsKey(CORDONED);
   }

@@ -28,7 +28,13 @@ public final class NodeEngine {
     String title();
   }
 
-  public record DrainJob(NodeSelection selection, DrainOptions options) implements Job {
+  /** {@code forRemoval} is for a backend that ends the machines afterwards. */
+  public record DrainJob(NodeSelection selection, DrainOptions options, boolean forRemoval)
+      implements Job {
+    public DrainJob(NodeSelection selection, DrainOptions options) {
+      this(selection, options, false);
+    }
+
     @Override
     public String title() {
       return "drain " + selection;
@@ -93,7 +99,9 @@ public final class NodeEngine {
     Draft draft = new Draft(job.title());
     List<ClusterNode> nodes = selectStrictly(run, job.selection(), draft);
     if (job instanceof DrainJob drain) {
-      PodRules rules = new PodRules(drain.options(), PodRules.Aim.DRAIN);
+      PodRules rules =
+          new PodRules(
+              drain.options(), drain.forRemoval() ? PodRules.Aim.REMOVAL : PodRules.Aim.DRAIN);
       draft.addDrain(
           new Forecast(port, run, rules, nodes),
           nodes,
