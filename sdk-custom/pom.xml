@@ -11,12 +11,27 @@
 
   <artifactId>sdk-custom</artifactId>
   <name>Nodepools sdk-custom</name>
-  <description>Reserved for Kubespray clusters. It holds no backend yet.</description>
+  <description>Kubernetes clusters on your own machines, installed by Kubespray.</description>
 
   <dependencies>
     <dependency>
       <groupId>io.nodepools</groupId>
       <artifactId>sdk-api</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.nodepools</groupId>
+      <artifactId>sdk-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.nodepools</groupId>
+      <artifactId>sdk-virtual</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>net.jqwik</groupId>
+      <artifactId>jqwik</artifactId>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 </project>

@@ -1,0 +1,54 @@
+package io.nodepools.custom;
+
+import io.nodepools.custom.internal.SpecRules;
+import io.nodepools.internal.ValueStyle;
+import java.util.Set;
+import org.immutables.value.Value;
+
+/**
+ * What to do about machines that SSH cannot reach. Without it, one of them stops a change and is
+ * named as the blocker. Every name must be exactly that of a recorded machine.
+ */
+@Value.Immutable
+@ValueStyle
+public abstract class DeadMachines {
+  DeadMachines() {}
+
+  /** Starts with no machine. */
+  public static Builder builder() {
+    return ImmutableDeadMachines.builder();
+  }
+
+  /** Makes no exception for any machine. */
+  public static DeadMachines none() {
+    return builder().build();
+  }
+
+  /**
+   * Machines that a removal or a termination gives up <b>without cleaning them</b> if they cannot
+   * be reached. One that answers is cleaned as usual. Naming a machine here does not remove it.
+   */
+  public abstract Set<String> forcedRemovals();
+
+  /** Workers that stay in the cluster, and that runs for other machines leave out. */
+  public abstract Set<String> skippedWorkers();
+
+  @Value.Check
+  void check() {
+    SpecRules.checkNames("forcedRemovals", forcedRemovals());
+    SpecRules.checkNames("skippedWorkers", skippedWorkers());
+  }
+
+  /** Builds {@link DeadMachines}. */
+  public interface Builder {
+    Builder addForcedRemoval(String machine);
+
+    Builder forcedRemovals(Iterable<String> machines);
+
+    Builder addSkippedWorker(String machine);
+
+    Builder skippedWorkers(Iterable<String> machines);
+
+    DeadMachines build();
+  }
+}

@@ -1,0 +1,246 @@
+package io.nodepools.custom;
+
+import static java.util.Objects.requireNonNull;
+
+import io.nodepools.LockOptions;
+import io.nodepools.Nodepools;
+import io.nodepools.Plan;
+import io.nodepools.Result;
+import io.nodepools.RunOptions;
+import io.nodepools.custom.internal.cluster.ClusterCalls;
+import io.nodepools.custom.internal.cluster.KubesprayBackend;
+import io.nodepools.custom.internal.cluster.Site;
+import io.nodepools.custom.internal.run.KubeJobRunner;
+import io.nodepools.custom.internal.run.ProcessRunner;
+import io.nodepools.custom.internal.run.Runner;
+import io.nodepools.custom.internal.state.DirectoryStore;
+import io.nodepools.custom.internal.state.KubeStore;
+import io.nodepools.custom.internal.state.StateStore;
+import io.nodepools.internal.Checks;
+import io.nodepools.internal.SystemTime;
+import io.nodepools.kube.KubeCluster;
+import io.nodepools.spi.Backend;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One Kubernetes cluster on your own machines, installed and changed by Kubespray.
+ *
+ * <p>Calls block until their work is done, stop when the thread is interrupted, and fail with a
+ * {@link NodepoolException}. After any failure or crash, make the same call again, from any process
+ * that has the same state. One change runs at a time; a second is {@code BUSY}. This class holds no
+ * resources and is safe for use by several threads.
+ */
+public final class KubesprayCluster {
+  private static final int LONGEST_NAME = 40;
+
+  private final String name;
+  private final ClusterCalls calls;
+
+  KubesprayCluster(Site site) {
+    this.name = site.name();
+    this.calls = new ClusterCalls(site);
+  }
+
+  /** Starts a cluster whose name is at most 40 lower-case letters, digits or '-'. */
+  public static Builder builder(String name) {
+    Checks.dnsLabel("cluster name", name, LONGEST_NAME);
+    return new Builder(name);
+  }
+
+  /** The abilities and rules of worker pools, for the testkit's fake. */
+  public static Backend<KubespraySpec> backend() {
+    return new KubesprayBackend();
+  }
+
+  /** The name under which the cluster is recorded. */
+  public String name() {
+    return name;
+  }
+
+  /** Works out what {@link #reconcile} would do, writing nothing and running no playbook. */
+  public Plan plan(ClusterSpec spec) {
+    return plan(spec, ReconcileOptions.defaults());
+  }
+
+  /** Works out what a reconcile with these options would do. */
+  public Plan plan(ClusterSpec spec, ReconcileOptions options) {
+    return calls.plan(spec, options);
+  }
+
+  /** Carries out a plan made by this class, unless it is stale. */
+  public Result apply(Plan plan) {
+    return apply(plan, RunOptions.defaults());
+  }
+
+  /** Carries out a plan, with a deadline or a listener. */
+  public Result apply(Plan plan, RunOptions run) {
+    return calls.apply(plan, run);
+  }
+
+  /**
+   * Installs the cluster, or makes it what the spec says. <b>A machine that has a role and gets
+   * none from the spec is drained and wiped</b>, also one that {@link #nodepools()} added; {@link
+   * ClusterStatus#spec} has those.
+   */
+  public Result reconcile(ClusterSpec spec) {
+    return reconcile(spec, ReconcileOptions.defaults(), RunOptions.defaults());
+  }
+
+  /** Reconciles with other rules for drains and dead machines, a deadline or a listener. */
+  public Result reconcile(ClusterSpec spec, ReconcileOptions options, RunOptions run) {
+    return calls.reconcile(spec, options, run);
+  }
+
+  /**
+   * Records a cluster that is already running, and changes no machine. Names, versions and the
+   * control plane are compared with its Nodes; the other settings are taken on trust. For a cluster
+   * that is recorded already it does nothing.
+   */
+  public Result adopt(ClusterSpec spec) {
+    return adopt(spec, RunOptions.defaults());
+  }
+
+  /** Adopts with a deadline or a listener. */
+  public Result adopt(ClusterSpec spec, RunOptions run) {
+    return calls.adopt(spec, run);
+  }
+
+  /** Works out what {@link #terminate} would do. The confirmation is the cluster's name. */
+  public Plan planTermination(String confirmation, DeadMachines dead) {
+    return calls.planTermination(confirmation, dead);
+  }
+
+  /**
+   * <b>Wipes every machine that has a role</b>, with no drain, and deletes the record. The
+   * confirmation is the cluster's name. With nothing recorded it succeeds.
+   */
+  public Result terminate(String confirmation) {
+    return terminate(confirmation, DeadMachines.none(), RunOptions.defaults());
+  }
+
+  /** Terminates a cluster that has dead machines, or with a deadline or a listener. */
+  public Result terminate(String confirmation, DeadMachines dead, RunOptions run) {
+    return calls.terminate(confirmation, dead, run);
+  }
+
+  /**
+   * Deletes the record once any run has ended, and leaves the machines as they are. The
+   * confirmation is the cluster's name.
+   */
+  public Result forget(String confirmation) {
+    return calls.forget(confirmation);
+  }
+
+  /** Returns the cluster's status if it is recorded. It takes no lock and runs no playbook. */
+  public Optional<ClusterStatus> status() {
+    return calls.status();
+  }
+
+  /**
+   * Logs in to these machines, which need not be the cluster's, and changes none. Returns what is
+   * wrong by each machine's name, and so nothing if all work.
+   */
+  public Map<String, String> probe(List<Machine> machines, RunOptions run) {
+    return calls.probe(machines, run);
+  }
+
+  /** Connects to the installed cluster as its administrator. The caller closes the connection. */
+  public KubeCluster connect() {
+    return KubeCluster.fromKubeconfigText(calls.kubeconfig());
+  }
+
+  /** Returns the installed cluster's worker pools, for the caller to close. */
+  public Nodepools<KubespraySpec> nodepools() {
+    return nodepools(DeadMachines.none());
+  }
+
+  /** Returns the worker pools, with exceptions for machines that cannot be reached. */
+  public Nodepools<KubespraySpec> nodepools(DeadMachines dead) {
+    return calls.nodepools(dead);
+  }
+
+  @Override
+  public String toString() {
+    return "KubesprayCluster " + name;
+  }
+
+  /** Builds a {@link KubesprayCluster}. It needs a runner and a place for the state. */
+  public static final class Builder {
+    private final String name;
+    private @Nullable Runner runner;
+    private @Nullable Function<Optional<LockOptions>, StateStore> store;
+    private Optional<LockOptions> lock = Optional.empty();
+
+    private Builder(String name) {
+      this.name = name;
+    }
+
+    /** Runs playbooks as child processes. */
+    public Builder runner(LocalRunner settings) {
+      runner = new ProcessRunner(requireNonNull(settings, "runner"));
+      return this;
+    }
+
+    /** Runs playbooks as Jobs in this cluster, whose connection is never closed. */
+    public Builder runner(KubeCluster management, JobRunner settings) {
+      runner = new KubeJobRunner(management, settings, name);
+      return this;
+    }
+
+    /** Keeps the state, which holds secrets, in a private subdirectory with the cluster's name. */
+    public Builder stateIn(Path directory) {
+      requireNonNull(directory, "directory");
+      store =
+          options -> {
+            LockOptions given = options.orElse(LockOptions.defaults());
+            Checks.that(
+                given.equals(LockOptions.builder().holder(given.holder()).build()),
+                "lock",
+                given,
+                "can only name the holder: a directory is locked by the operating system");
+            return new DirectoryStore(directory, name, given.holder());
+          };
+      return this;
+    }
+
+    /** Keeps the state in a ConfigMap and a Secret of this cluster, which is never closed. */
+    public Builder stateIn(KubeCluster management, String namespace) {
+      Checks.dnsLabel("namespace", namespace, 63);
+      store =
+          options ->
+              new KubeStore(
+                  management,
+                  namespace,
+                  name,
+                  options.orElse(LockOptions.builder().namespace(namespace).build()));
+      return this;
+    }
+
+    /** Sets the lock, which cannot be off. By default it is beside the state. */
+    public Builder lock(LockOptions options) {
+      Checks.that(
+          options.enabled(),
+          "lock",
+          options,
+          "cannot be off: two runs at once would wreck the cluster");
+      lock = Optional.of(options);
+      return this;
+    }
+
+    /** Returns the cluster. Nothing is read or written yet. */
+    public KubesprayCluster build() {
+      if (runner == null || store == null) {
+        throw new IllegalArgumentException(
+            (runner == null ? "runner" : "stateIn") + " must be set");
+      }
+      return new KubesprayCluster(
+          new Site(
+              name, runner, store.apply(lock), new SystemTime(), KubeCluster::fromKubeconfigText));
+    }
+  }
+}

@@ -1,0 +1,95 @@
+package io.nodepools.custom.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import io.nodepools.UpdateOptions;
+import io.nodepools.custom.ClusterSpec;
+import io.nodepools.custom.Machine;
+import io.nodepools.custom.WorkerPool;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** A spec, indexed by machine. */
+public final class Roles {
+  private final Map<String, Machine> machines = new LinkedHashMap<>();
+  private final Map<String, WorkerPool> poolOfMachine = new LinkedHashMap<>();
+  private final Set<String> core = new LinkedHashSet<>();
+  private final Set<String> members = new LinkedHashSet<>();
+  private final ClusterSpec spec;
+
+  public Roles(ClusterSpec spec) {
+    this.spec = spec;
+    spec.machines().forEach(machine -> machines.put(machine.name(), machine));
+    spec.pools().forEach(pool -> pool.machines().forEach(name -> poolOfMachine.put(name, pool)));
+    core.addAll(spec.controlPlane());
+    core.addAll(spec.etcd());
+    members.addAll(core);
+    members.addAll(poolOfMachine.keySet());
+  }
+
+  /** The address that the cluster knows a machine by. */
+  public static String privateAddress(Machine machine) {
+    return machine.privateAddress().orElse(machine.publicAddress());
+  }
+
+  public boolean lists(String name) {
+    return machines.containsKey(name);
+  }
+
+  public Machine machine(String name) {
+    return requireNonNull(machines.get(name), name);
+  }
+
+  public Optional<WorkerPool> poolOf(String machine) {
+    return Optional.ofNullable(poolOfMachine.get(machine));
+  }
+
+  public Optional<WorkerPool> pool(String name) {
+    return spec.pools().stream().filter(pool -> pool.name().equals(name)).findFirst();
+  }
+
+  /** The control-plane and etcd machines, which are upgraded together. */
+  public Set<String> core() {
+    return core;
+  }
+
+  /** The machines of the pools. */
+  public Set<String> workers() {
+    return poolOfMachine.keySet();
+  }
+
+  /** Every machine with a role. */
+  public Set<String> members() {
+    return members;
+  }
+
+  /** Whether the machine should have a Node, as one that only runs etcd should not. */
+  public boolean isNode(String name) {
+    return poolOfMachine.containsKey(name)
+        || spec.controlPlane().contains(name)
+        || spec.alsoWorkers().contains(name);
+  }
+
+  /** The version that the machine should have. */
+  public String versionOf(String name) {
+    return poolOf(name).flatMap(WorkerPool::kubernetesVersion).orElse(spec.kubernetesVersion());
+  }
+
+  /** The labels and taints that the machine's Node should have: its own over its pool's. */
+  public UpdateOptions markingsOf(String name) {
+    Machine machine = machine(name);
+    UpdateOptions own =
+        UpdateOptions.builder().labels(machine.labels()).taints(machine.taints()).build();
+    return poolOf(name)
+        .map(
+            pool ->
+                UpdateOptions.builder()
+                    .labels(own.applyToLabels(pool.labels()))
+                    .taints(own.applyToTaints(pool.taints()))
+                    .build())
+        .orElse(own);
+  }
+}

@@ -1,0 +1,138 @@
+package io.nodepools.custom.internal.cluster;
+
+import static java.util.Objects.requireNonNull;
+
+import io.nodepools.Cluster;
+import io.nodepools.ClusterNode;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.custom.ClusterSpec;
+import io.nodepools.custom.DeadMachines;
+import io.nodepools.custom.internal.Roles;
+import io.nodepools.custom.internal.state.ClusterState;
+import io.nodepools.custom.internal.state.Transitions;
+import io.nodepools.internal.Text;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Records a cluster that something else has installed, if it is what the spec says. */
+final class Adoption {
+  private Adoption() {}
+
+  static Intent intent(Site site, ClusterSpec spec) {
+    return new Intent(
+        "adopt cluster " + site.name(),
+        "adopt",
+        DeadMachines.none(),
+        session -> outline(session, spec));
+  }
+
+  private static Outline outline(Session session, ClusterSpec spec) {
+    Outline outline = new Outline();
+    if (session.recorded().isEmpty()) {
+      Target target = Target.of(spec, session);
+      session.aimAt(target);
+      outline.add(
+          "Compare the spec with the running cluster, and record it",
+          () -> adopt(session, spec, target));
+    } else if (!spec.controlPlane().contains(session.provisioned().spec().controlPlane().get(0))) {
+      throw new NodepoolException(
+          Code.CONFLICT,
+          "Cluster "
+              + session.site().name()
+              + " is already recorded, with another control plane: "
+              + Text.some(session.state().spec().controlPlane()));
+    }
+    return outline;
+  }
+
+  private static void adopt(Session session, ClusterSpec asked, Target guess) {
+    String kubeconfig = AdminKubeconfig.fetch(session, guess.spec());
+    Map<String, ClusterNode> nodes;
+    try (Cluster cluster =
+        session
+            .site()
+            .connector()
+            .apply(AdminKubeconfig.render(session.site().name(), asked, kubeconfig))) {
+      nodes = Session.byName(cluster.port().nodesMatching(session.call(), ""));
+    }
+    Roles roles = new Roles(guess.spec());
+    List<String> missing =
+        roles.members().stream()
+            .filter(name -> roles.isNode(name) && !nodes.containsKey(name))
+            .toList();
+    if (!missing.isEmpty()) {
+      throw new NodepoolException(
+          Code.CONFLICT,
+          "The cluster has no "
+              + Text.nodes(missing)
+              + "; adopt it with only the machines that are in it");
+    }
+    ClusterNode first = requireNonNull(nodes.get(asked.controlPlane().get(0)));
+    String version =
+        Versions.reportedBy(first)
+            .filter(running -> Versions.covers(asked.kubernetesVersion(), running))
+            .orElseThrow(
+                () ->
+                    new NodepoolException(
+                        Code.CONFLICT,
+                        first.name()
+                            + " runs "
+                            + Text.quote(first.kubeletVersion())
+                            + ", not "
+                            + asked.kubernetesVersion()));
+    Target target = Target.of(asked.toBuilder().kubernetesVersion(version).build(), session);
+    checkControlPlane(asked, nodes);
+
+    ClusterState planned =
+        Transitions.first(target.spec(), target.release().minor(), session.site().time().now());
+    ClusterState state =
+        Transitions.withMembers(
+                planned,
+                roles.members(),
+                (name, member) -> member.installed(Versions.actual(planned, name, nodes.get(name))))
+            .toBuilder()
+            .stage(ClusterState.Stage.PROVISIONED)
+            .kubeconfig(Optional.of(kubeconfig))
+            .build();
+    warn(
+        session,
+        roles.members().stream()
+            .filter(name -> Versions.isOutdated(state, name, nodes.get(name)))
+            .toList(),
+        "the next reconcile will bring to the spec's version: ");
+    warn(
+        session,
+        nodes.keySet().stream()
+            .filter(name -> !roles.members().contains(name))
+            .sorted(Text.NATURAL_ORDER)
+            .toList(),
+        "nodes that have no role in the spec are left alone: ");
+    session.create(state);
+  }
+
+  /** A control-plane machine that was taken for a worker would be wiped by a scale-in. */
+  private static void checkControlPlane(ClusterSpec spec, Map<String, ClusterNode> nodes) {
+    List<String> mistaken =
+        nodes.values().stream()
+            .filter(node -> node.labels().containsKey("node-role.kubernetes.io/control-plane"))
+            .map(ClusterNode::name)
+            .filter(name -> !spec.controlPlane().contains(name))
+            .sorted()
+            .toList();
+    if (!mistaken.isEmpty()) {
+      throw new NodepoolException(
+          Code.CONFLICT,
+          "The cluster's control plane also has "
+              + Text.some(mistaken)
+              + ", which the spec's lacks");
+    }
+  }
+
+  private static void warn(Session session, List<String> names, String warning) {
+    if (!names.isEmpty()) {
+      session.call().warn(warning + Text.some(names));
+    }
+  }
+}

@@ -1,0 +1,179 @@
+package io.nodepools.custom.internal.cluster;
+
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.Nodepools;
+import io.nodepools.Plan;
+import io.nodepools.Result;
+import io.nodepools.RunOptions;
+import io.nodepools.custom.ClusterSpec;
+import io.nodepools.custom.ClusterStatus;
+import io.nodepools.custom.DeadMachines;
+import io.nodepools.custom.KubespraySpec;
+import io.nodepools.custom.Machine;
+import io.nodepools.custom.ReconcileOptions;
+import io.nodepools.custom.internal.SpecRules;
+import io.nodepools.internal.Checks;
+import io.nodepools.internal.Text;
+import io.nodepools.internal.engine.Calls;
+import io.nodepools.spi.Call;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/** The frame around each call on a cluster: its lock, its record, and its retries. */
+public final class ClusterCalls {
+  private final Site site;
+
+  public ClusterCalls(Site site) {
+    this.site = site;
+  }
+
+  public Plan plan(ClusterSpec spec, ReconcileOptions options) {
+    return plan(Reconciliation.intent(site, spec, options));
+  }
+
+  public Result reconcile(ClusterSpec spec, ReconcileOptions options, RunOptions run) {
+    return apply(Reconciliation.intent(site, spec, options), Optional.empty(), run);
+  }
+
+  public Result apply(Plan plan, RunOptions run) {
+    ClusterPlan reviewed = ClusterPlan.from(plan, site);
+    return apply(reviewed.intent(), Optional.of(reviewed), run);
+  }
+
+  public Result adopt(ClusterSpec spec, RunOptions run) {
+    return apply(Adoption.intent(site, spec), Optional.empty(), run);
+  }
+
+  public Plan planTermination(String confirmation, DeadMachines dead) {
+    confirm(confirmation);
+    return plan(Termination.intent(site, dead));
+  }
+
+  public Result terminate(String confirmation, DeadMachines dead, RunOptions run) {
+    confirm(confirmation);
+    return apply(Termination.intent(site, dead), Optional.empty(), run);
+  }
+
+  public Result forget(String confirmation) {
+    confirm(confirmation);
+    Intent intent =
+        new Intent(
+            "forget cluster " + site.name(),
+            "forget",
+            DeadMachines.none(),
+            session -> {
+              Outline outline = new Outline();
+              session
+                  .recorded()
+                  .ifPresent(state -> outline.add("Delete the cluster's record", session::delete));
+              return outline;
+            });
+    return apply(intent, Optional.empty(), RunOptions.defaults());
+  }
+
+  public Optional<ClusterStatus> status() {
+    return read(
+        DeadMachines.none(), session -> session.recorded().map(state -> Statuses.of(session)));
+  }
+
+  public Map<String, String> probe(List<Machine> machines, RunOptions run) {
+    Checks.argument(
+        () -> {
+          SpecRules.checkNames("machines", machines.stream().map(Machine::name).toList());
+          machines.forEach(
+              machine ->
+                  SpecRules.checkVariables("machine " + machine.name(), machine.variables()));
+          machines.forEach(site.runner()::check);
+          return machines;
+        });
+    Map<String, String> problems = new LinkedHashMap<>();
+    attended(
+        "check " + Text.count(machines.size(), "machine"),
+        run,
+        call ->
+            problems.putAll(
+                new Session(site, call, "", DeadMachines.none()).reach().problems(machines)));
+    return Collections.unmodifiableMap(problems);
+  }
+
+  /** The text of the administrator's kubeconfig. */
+  public String kubeconfig() {
+    return read(
+        DeadMachines.none(),
+        session ->
+            AdminKubeconfig.render(
+                site.name(),
+                session.provisioned().spec(),
+                session.state().kubeconfig().orElseThrow()));
+  }
+
+  public Nodepools<KubespraySpec> nodepools(DeadMachines dead) {
+    return PoolDriver.open(site, site.connector().apply(kubeconfig()), dead);
+  }
+
+  private void confirm(String confirmation) {
+    if (!site.name().equals(confirmation)) {
+      throw Versions.invalid(
+          "The confirmation must be the cluster's name, "
+              + site.name()
+              + ", and not "
+              + Text.quote(confirmation));
+    }
+  }
+
+  private Plan plan(Intent intent) {
+    return read(
+        intent.dead(),
+        session -> new ClusterPlan(intent, session, intent.planner().apply(session)));
+  }
+
+  private <T> T read(DeadMachines dead, Function<Session, T> reading) {
+    return Calls.read(
+        site.time(),
+        call -> {
+          try (Session session = new Session(site, call, "", dead)) {
+            session.load();
+            return reading.apply(session);
+          }
+        });
+  }
+
+  private Result apply(Intent intent, Optional<ClusterPlan> reviewed, RunOptions run) {
+    return attended(
+        intent.title(),
+        run,
+        call -> {
+          try (Session session = new Session(site, call, intent.author(), intent.dead())) {
+            session.exclusively(
+                intent.title(),
+                () -> Calls.retrying(call, () -> converge(session, intent, reviewed)));
+          }
+        });
+  }
+
+  /** A passing failure is treated like a crash: read again, and do whatever is still to do. */
+  private static Outline converge(Session session, Intent intent, Optional<ClusterPlan> reviewed) {
+    session.load();
+    reviewed.ifPresent(plan -> plan.requireCurrent(session));
+    new Operations(session).settle();
+    Outline outline = intent.planner().apply(session);
+    reviewed.ifPresent(plan -> plan.requireCovers(session, outline));
+    outline.carryOut(session.call(), intent.title());
+    return outline;
+  }
+
+  private Result attended(String title, RunOptions run, Consumer<Call> work) {
+    if (run.detach()) {
+      throw new NodepoolException(
+          Code.UNSUPPORTED,
+          "Cannot detach from '" + title + "': this process has to confirm and record each run");
+    }
+    return Calls.change(site.time(), run, title, work);
+  }
+}

@@ -1,0 +1,140 @@
+package io.nodepools.custom.internal.cluster;
+
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.custom.internal.Release;
+import io.nodepools.custom.internal.run.Outcome;
+import io.nodepools.custom.internal.run.PlaybookRun;
+import io.nodepools.custom.internal.run.Redactor;
+import io.nodepools.custom.internal.run.Runner;
+import io.nodepools.custom.internal.state.ClusterState;
+import io.nodepools.custom.internal.state.Operation;
+import io.nodepools.internal.Text;
+import io.nodepools.internal.engine.Calls;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.Step;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.UnaryOperator;
+
+/**
+ * Runs the playbooks that change machines. A run is recorded before it starts, and its result only
+ * once the cluster has confirmed it. Whoever finds a recorded run waits for it before anything
+ * else, so two never overlap.
+ */
+final class Operations {
+  private final Session session;
+  private final Runner runner;
+
+  Operations(Session session) {
+    this.session = session;
+    this.runner = session.site().runner();
+  }
+
+  /** Runs a playbook that changes nothing. */
+  static Outcome look(Session session, PlaybookRun run, Redactor redactor) {
+    try {
+      return session.site().runner().run(session.call(), run, redactor);
+    } finally {
+      session.site().runner().discard(run.id());
+    }
+  }
+
+  /** Records the change to the state together with the run, and then carries the run out. */
+  void perform(
+      Operation.Kind kind,
+      Collection<String> machines,
+      UnaryOperator<ClusterState> change,
+      Map<String, Object> settings) {
+    Operation operation = Operation.of(kind, machines);
+    Calls.confirmMayWrite(session.call());
+    ClusterState next =
+        change.apply(session.state()).toBuilder()
+            .running(Optional.of(operation))
+            .failure(Optional.empty())
+            .build();
+    Release release = kind == Operation.Kind.RESET ? session.anyRelease() : session.releaseOf(next);
+    if (kind.installs()) {
+      machines.stream().map(next.roles()::versionOf).distinct().forEach(release::require);
+    }
+    session.save(state -> next);
+    PlaybookRun run =
+        Commands.of(next, release, operation, session.dead().skippedWorkers(), settings);
+    conclude(operation, runner.run(session.call(), run, redactor()));
+  }
+
+  /** Sees the run of an earlier caller to its end. What it left undone is then planned anew. */
+  void settle() {
+    Operation operation = session.recorded().flatMap(ClusterState::running).orElse(null);
+    if (operation != null) {
+      Calls.perform(
+          session.call(),
+          List.of(Step.attended(describeWait(operation), call -> adopt(operation))));
+    }
+  }
+
+  static String describeWait(Operation operation) {
+    return "Wait for the earlier run to " + operation.title();
+  }
+
+  private void adopt(Operation operation) {
+    Optional<Outcome> outcome = runner.adopt(session.call(), operation.id(), redactor());
+    if (outcome.isEmpty()) {
+      end(operation, UnaryOperator.identity());
+      return;
+    }
+    try {
+      conclude(operation, outcome.get());
+    } catch (NodepoolException e) {
+      if (session.recorded().flatMap(ClusterState::running).isPresent()) {
+        throw e;
+      }
+      session
+          .call()
+          .warn(
+              "an earlier run failed. "
+                  + e.reason()
+                  + (e.blockers().isEmpty() ? "" : ": " + Text.some(e.blockers())));
+    }
+  }
+
+  private void conclude(Operation operation, Outcome outcome) {
+    Call call = session.call();
+    Map<String, String> credentials = new TreeMap<>(session.state().credentials());
+    credentials.putAll(outcome.credentials());
+    session.save(state -> state.toBuilder().credentials(credentials).build());
+    Results results = new Results(session, operation, outcome);
+    if (!outcome.isSuccess()) {
+      end(operation, Calls.retrying(call, results::ofFailure));
+      throw outcome.failure(operation.title());
+    }
+    UnaryOperator<ClusterState> done;
+    try {
+      done = Calls.retrying(call, results::confirmed);
+    } catch (NodepoolException e) {
+      // A caller that was cut short leaves the outcome for the next; a refuted one is of no use.
+      if (e.code() != Code.INTERRUPTED && !call.remaining().isZero()) {
+        end(operation, UnaryOperator.identity());
+      }
+      throw e;
+    }
+    if (operation.kind() == Operation.Kind.RESET) {
+      session.delete();
+      runner.discard(operation.id());
+    } else {
+      end(operation, done);
+    }
+  }
+
+  private void end(Operation operation, UnaryOperator<ClusterState> change) {
+    session.save(state -> change.apply(state).toBuilder().running(Optional.empty()).build());
+    runner.discard(operation.id());
+  }
+
+  private Redactor redactor() {
+    return Redactor.of(session.state().spec(), session.state().credentials().values());
+  }
+}

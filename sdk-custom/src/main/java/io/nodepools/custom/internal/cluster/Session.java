@@ -1,0 +1,287 @@
+package io.nodepools.custom.internal.cluster;
+
+import static java.util.stream.Collectors.toMap;
+
+import io.nodepools.Cluster;
+import io.nodepools.ClusterNode;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.custom.ClusterSpec;
+import io.nodepools.custom.DeadMachines;
+import io.nodepools.custom.internal.Release;
+import io.nodepools.custom.internal.state.ClusterState;
+import io.nodepools.custom.internal.state.Transitions;
+import io.nodepools.internal.Text;
+import io.nodepools.internal.engine.Calls;
+import io.nodepools.spi.Call;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One call's view of a cluster: its record, and a connection that is opened when first needed. */
+final class Session implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Session.class);
+
+  private final Site site;
+  private final Call call;
+  private final String author;
+  private final DeadMachines dead;
+  private final Reach reach = new Reach(this);
+  private Optional<ClusterState> state = Optional.empty();
+  private Optional<Target> target = Optional.empty();
+  private List<Release> releases = List.of();
+  private @Nullable Cluster connection;
+  private String connectedWith = "";
+  private @Nullable Cluster borrowed;
+  private boolean locked;
+  private boolean wrote;
+
+  /** {@code author} names the change, and is the same when that change is repeated. */
+  Session(Site site, Call call, String author, DeadMachines dead) {
+    this.site = site;
+    this.call = call;
+    this.author = author;
+    this.dead = dead;
+  }
+
+  Site site() {
+    return site;
+  }
+
+  Call call() {
+    return call;
+  }
+
+  DeadMachines dead() {
+    return dead;
+  }
+
+  Reach reach() {
+    return reach;
+  }
+
+  Optional<ClusterState> load() {
+    state = site.store().load(call);
+    return state;
+  }
+
+  Optional<ClusterState> recorded() {
+    return state;
+  }
+
+  ClusterState state() {
+    return state.orElseThrow(
+        () ->
+            new NodepoolException(
+                Code.NOT_FOUND,
+                "There is no record of cluster " + site.name() + "; reconcile or adopt it first"));
+  }
+
+  /** Returns the record of a cluster that can be used. */
+  ClusterState provisioned() {
+    if (state().stage() != ClusterState.Stage.PROVISIONED) {
+      throw new NodepoolException(
+          Code.CONFLICT,
+          "Cluster "
+              + site.name()
+              + (state().stage() == ClusterState.Stage.PROVISIONING
+                  ? " is not fully installed; reconcile it first"
+                  : " is partly wiped; terminate it first"));
+    }
+    return state();
+  }
+
+  void save(UnaryOperator<ClusterState> change) {
+    store(call, change.apply(state()));
+  }
+
+  /** Records a spec, as {@link Transitions#withSpec} does. */
+  ClusterState withSpec(ClusterState before, ClusterSpec spec) {
+    return Transitions.withSpec(before, spec, before.release(), site.time().now());
+  }
+
+  void create(ClusterState first) {
+    store(call, first);
+  }
+
+  void delete() {
+    site.store().delete(call);
+    state = Optional.empty();
+  }
+
+  /** Runs a change under the cluster's lock. */
+  void exclusively(String purpose, Runnable change) {
+    site.store()
+        .locked(
+            call,
+            purpose,
+            () -> {
+              locked = true;
+              noting(change);
+            });
+  }
+
+  /** Whether this call may write. */
+  boolean isLocked() {
+    return locked;
+  }
+
+  /** Uses this connection, and never closes it. */
+  Session through(Cluster cluster) {
+    borrowed = cluster;
+    return this;
+  }
+
+  /** Runs a change, and leaves on record whether it failed once it had begun. */
+  private void noting(Runnable change) {
+    try {
+      change.run();
+    } catch (NodepoolException e) {
+      if (wrote && e.code() != Code.INTERRUPTED && e.code() != Code.BUSY) {
+        note(
+            Optional.of(
+                e.reason() + (e.blockers().isEmpty() ? "" : ": " + Text.some(e.blockers()))));
+      }
+      throw e;
+    }
+    if (wrote || target.isPresent()) {
+      note(Optional.empty());
+    }
+  }
+
+  /** Lets a spec that is not recorded yet say where the API server is, and offer its release. */
+  void aimAt(Target next) {
+    target = Optional.of(next);
+  }
+
+  List<Release> releases() {
+    if (releases.isEmpty()) {
+      releases = site.runner().releases();
+    }
+    return releases;
+  }
+
+  /** The cluster's release; or, as a checkout holds just one, the one that it is being taken to. */
+  Release releaseOf(ClusterState at) {
+    return releases().stream()
+        .filter(release -> release.minor() == at.release())
+        .findFirst()
+        .or(() -> target.map(Target::release))
+        .orElseThrow(() -> Versions.otherRelease(at.release(), releases()));
+  }
+
+  Release release() {
+    return releaseOf(state());
+  }
+
+  /** For work that does not depend on the release. */
+  Release anyRelease() {
+    int preferred =
+        state
+            .map(ClusterState::release)
+            .or(() -> target.map(found -> found.release().minor()))
+            .orElse(-1);
+    return releases().stream()
+        .filter(release -> release.minor() == preferred)
+        .findFirst()
+        .orElse(releases().get(releases().size() - 1));
+  }
+
+  Cluster cluster() {
+    if (borrowed != null) {
+      return borrowed;
+    }
+
+    String kubeconfig =
+        AdminKubeconfig.render(
+            site.name(),
+            target.map(Target::spec).orElse(state().spec()),
+            state().kubeconfig().orElseThrow());
+    if (connection == null || !kubeconfig.equals(connectedWith)) {
+      close();
+      connection = site.connector().apply(kubeconfig);
+      connectedWith = kubeconfig;
+    }
+    return connection;
+  }
+
+  /** Those of the named Nodes that exist. */
+  Map<String, ClusterNode> nodes(Collection<String> names) {
+    return names.isEmpty() ? Map.of() : byName(cluster().port().nodesNamed(call, names));
+  }
+
+  static Map<String, ClusterNode> byName(List<ClusterNode> nodes) {
+    return nodes.stream().collect(toMap(ClusterNode::name, node -> node));
+  }
+
+  /** Refuses names of dead machines that could be a slip of the pen. */
+  void checkDeadMachines() {
+    Stream.concat(dead.forcedRemovals().stream(), dead.skippedWorkers().stream())
+        .forEach(this::requireRecorded);
+    for (String name : dead.skippedWorkers()) {
+      if (state.filter(found -> found.roles().core().contains(name)).isPresent()) {
+        throw new NodepoolException(
+            Code.INVALID_ARGUMENT,
+            name + " cannot be skipped: it is a control-plane or etcd machine");
+      }
+    }
+  }
+
+  void requireRecorded(String name) {
+    if (state
+        .filter(found -> found.roles().lists(name) || found.spares().containsKey(name))
+        .isEmpty()) {
+      throw new NodepoolException(
+          Code.INVALID_ARGUMENT,
+          Text.quote(name)
+              + " is not the exact name of a recorded machine of cluster "
+              + site.name());
+    }
+  }
+
+  void requireListed(String name) {
+    if (!state().roles().lists(name)) {
+      throw Versions.invalid(
+          "Cluster " + site.name() + " has no machine " + name + "; add it with a reconcile");
+    }
+  }
+
+  @Override
+  public void close() {
+    if (connection != null) {
+      connection.close();
+      connection = null;
+    }
+  }
+
+  private void store(Call as, ClusterState next) {
+    if (!state.equals(Optional.of(next))) {
+      ClusterState revised =
+          next.toBuilder()
+              .revision(
+                  state.map(ClusterState::revision).orElse(ClusterState.Revision.NONE).next(author))
+              .build();
+      site.store().save(as, revised);
+      state = Optional.of(revised);
+      wrote = true;
+    }
+  }
+
+  /** Outside the call, whose time may be up, and whose effect this is no part of. */
+  private void note(Optional<String> failure) {
+    try {
+      state.ifPresent(
+          found ->
+              store(Calls.background(site.time()), found.toBuilder().failure(failure).build()));
+    } catch (NodepoolException e) {
+      LOG.warn(
+          "The result of the change to cluster {} was not recorded: {}", site.name(), e.reason());
+    }
+  }
+}

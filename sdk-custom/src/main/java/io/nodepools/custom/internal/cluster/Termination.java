@@ -1,0 +1,88 @@
+package io.nodepools.custom.internal.cluster;
+
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.custom.DeadMachines;
+import io.nodepools.custom.internal.run.Outcome;
+import io.nodepools.custom.internal.state.ClusterState;
+import io.nodepools.custom.internal.state.Operation;
+import io.nodepools.internal.Text;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Wipes every machine that has a role, and then forgets the cluster. */
+final class Termination {
+  private Termination() {}
+
+  static Intent intent(Site site, DeadMachines dead) {
+    if (!dead.skippedWorkers().isEmpty()) {
+      throw Versions.invalid("A termination skips no worker; name a dead one in forcedRemovals");
+    }
+    return new Intent("terminate cluster " + site.name(), "terminate", dead, Termination::outline);
+  }
+
+  private static Outline outline(Session session) {
+    Outline outline = new Outline();
+    if (session.recorded().isPresent()) {
+      session.checkDeadMachines();
+      List<String> machines = List.copyOf(session.state().roles().members());
+      outline.removed.addAll(machines);
+      outline.warnings.add("every pod and all the cluster's data are lost, with no drain");
+      session
+          .state()
+          .spares()
+          .forEach(
+              (name, note) -> {
+                if (note.kind().isDirty()) {
+                  outline.warnings.add(
+                      name
+                          + " has no role and is not wiped, although it may hold the remains of"
+                          + " one");
+                }
+              });
+      outline.add(
+          "Wipe " + Text.some(machines) + ", and delete the cluster's record",
+          () -> wipe(session, machines));
+    }
+    return outline;
+  }
+
+  private static void wipe(Session session, List<String> machines) {
+    Map<String, String> problems = session.reach().problems(session.state().spec(), machines);
+    Set<String> dead = new LinkedHashSet<>(problems.keySet());
+    dead.retainAll(session.dead().forcedRemovals());
+    problems.keySet().removeAll(dead);
+    if (!problems.isEmpty()) {
+      throw new NodepoolException(
+          Code.BLOCKED,
+          "Cannot wipe every machine; name the dead ones in DeadMachines.forcedRemovals to give"
+              + " them up",
+          problems.entrySet().stream()
+              .map(problem -> Outcome.blocker(problem.getKey(), problem.getValue()))
+              .toList());
+    }
+    if (!dead.isEmpty()) {
+      session.call().warn(Text.some(dead) + " could not be cleaned; wipe before use");
+    }
+    List<String> alive = machines.stream().filter(name -> !dead.contains(name)).toList();
+    if (alive.isEmpty()) {
+      session.delete();
+      return;
+    }
+    if (session.state().roles().core().stream().anyMatch(dead::contains)) {
+      session
+          .call()
+          .warn(
+              "Kubespray's own assertions are off for this reset, since part of the control plane"
+                  + " is missing");
+    }
+    new Operations(session)
+        .perform(
+            Operation.Kind.RESET,
+            alive,
+            state -> state.toBuilder().stage(ClusterState.Stage.TERMINATING).build(),
+            Map.of());
+  }
+}

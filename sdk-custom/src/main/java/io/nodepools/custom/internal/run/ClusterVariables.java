@@ -1,0 +1,83 @@
+package io.nodepools.custom.internal.run;
+
+import io.nodepools.custom.ClusterSpec;
+import io.nodepools.custom.Machine;
+import io.nodepools.custom.Variables;
+import io.nodepools.custom.WorkerPool;
+import io.nodepools.custom.internal.Release;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A spec's settings under Kubespray's names. */
+final class ClusterVariables {
+  private ClusterVariables() {}
+
+  static Map<String, @Nullable Object> of(ClusterSpec spec, Release release) {
+    Map<String, @Nullable Object> all = new LinkedHashMap<>();
+    all.put("kube_version", release.spell(spec.kubernetesVersion()));
+    all.put("kube_network_plugin", spec.cni());
+    all.put("kube_pods_subnet", spec.podCidr());
+    all.put("kube_service_addresses", spec.serviceCidr());
+    all.put("cluster_name", spec.clusterName());
+    all.put("dns_domain", spec.dnsDomain());
+    all.put("kube_feature_gates", gates(spec.featureGates()));
+    all.put("kubeadm_feature_gates", gates(spec.kubeadmFeatureGates()));
+    all.put("supplementary_addresses_in_ssl_keys", spec.certSans());
+    spec.imageRepository().ifPresent(repository -> all.put("kube_image_repo", repository));
+    spec.controlPlaneAddress()
+        .ifPresent(
+            address -> {
+              all.put(
+                  "loadbalancer_apiserver",
+                  new TreeMap<>(Map.of("address", address, "port", spec.controlPlanePort())));
+              if (spec.kubeVip()) {
+                addKubeVip(all, address);
+              }
+            });
+    spec.loadBalancerDomainName()
+        .ifPresent(name -> all.put("apiserver_loadbalancer_domain_name", name));
+    if (usesProxy(spec)) {
+      // Otherwise each new worker changes no_proxy, and restarts the container runtime, everywhere.
+      all.put("no_proxy_exclude_workers", true);
+    }
+    all.putAll(spec.variables().asMap());
+    return all;
+  }
+
+  static Stream<Variables> everyScope(ClusterSpec spec) {
+    return Stream.of(
+            Stream.of(spec.variables(), spec.nodeVariables()),
+            spec.pools().stream().map(WorkerPool::variables),
+            spec.machines().stream().map(Machine::variables))
+        .flatMap(scopes -> scopes);
+  }
+
+  private static void addKubeVip(Map<String, @Nullable Object> all, String address) {
+    all.put("kube_vip_address", address);
+    all.put("apiserver_loadbalancer_domain_name", address);
+    all.put("kube_vip_services_enabled", false);
+    Stream.of(
+            "kube_vip_enabled",
+            "kube_vip_controlplane_enabled",
+            "kube_vip_arp_enabled",
+            "kube_vip_lb_enable",
+            "kube_proxy_strict_arp")
+        .forEach(name -> all.put(name, true));
+  }
+
+  private static boolean usesProxy(ClusterSpec spec) {
+    return everyScope(spec)
+        .anyMatch(
+            scope ->
+                scope.asMap().containsKey("http_proxy")
+                    || scope.asMap().containsKey("https_proxy"));
+  }
+
+  private static List<String> gates(Map<String, Boolean> gates) {
+    return gates.entrySet().stream().map(gate -> gate.getKey() + "=" + gate.getValue()).toList();
+  }
+}

@@ -1,0 +1,155 @@
+package io.nodepools.custom.internal.state;
+
+import com.google.gson.GsonBuilder;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.custom.internal.PrivateFiles;
+import io.nodepools.internal.Threads;
+import io.nodepools.internal.engine.Calls;
+import io.nodepools.spi.Call;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.channels.OverlappingFileLockException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.time.Duration;
+import java.util.Optional;
+
+/** State in one file, locked by the operating system, so that a dead caller holds no lock. */
+public final class DirectoryStore implements StateStore {
+  private static final Duration RIVAL_POLL = Duration.ofMillis(250);
+
+  private final Path directory;
+  private final Path file;
+  private final String cluster;
+  private final String holder;
+
+  public DirectoryStore(Path parent, String cluster, String holder) {
+    this.directory = parent.toAbsolutePath().resolve(cluster);
+    this.file = directory.resolve("state.json");
+    this.cluster = cluster;
+    this.holder = holder;
+  }
+
+  @Override
+  public String location() {
+    return directory.normalize().toString();
+  }
+
+  @Override
+  public Optional<ClusterState> load(Call call) {
+    try {
+      String text = Files.readString(file);
+      return Optional.of(StateJson.read(file.toString(), () -> StateJson.parse(text)));
+    } catch (NoSuchFileException e) {
+      return Optional.empty();
+    } catch (IOException e) {
+      throw failure("read", e);
+    }
+  }
+
+  @Override
+  public void save(Call call, ClusterState state) {
+    Path draft = directory.resolve("state.json.new");
+    String text =
+        new GsonBuilder()
+            .setPrettyPrinting()
+            .serializeNulls()
+            .disableHtmlEscaping()
+            .create()
+            .toJson(StateJson.write(state));
+    try {
+      PrivateFiles.createDirectories(directory);
+      Files.deleteIfExists(draft);
+      PrivateFiles.write(draft, text + "\n");
+      flush(draft);
+      Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+      call.wrote();
+      flush(directory);
+    } catch (IOException e) {
+      throw failure("write", e);
+    }
+  }
+
+  @Override
+  public void delete(Call call) {
+    try {
+      Files.deleteIfExists(directory.resolve("state.json.new"));
+      Files.deleteIfExists(file);
+      call.wrote();
+    } catch (IOException e) {
+      throw failure("delete", e);
+    }
+  }
+
+  @Override
+  public void locked(Call call, String purpose, Runnable work) {
+    Duration patience = Calls.lockWait(call);
+    try {
+      PrivateFiles.createDirectories(directory);
+      while (!tryLocked(purpose, work)) {
+        if (patience.isNegative() || patience.isZero()) {
+          throw new NodepoolException(Code.BUSY, "Cluster " + cluster + " is busy: " + rival());
+        }
+        call.pause(RIVAL_POLL);
+        patience = patience.minus(RIVAL_POLL);
+      }
+    } catch (IOException e) {
+      throw failure("lock", e);
+    }
+  }
+
+  /**
+   * Closing any channel to a file drops the whole process's lock on it. Threads therefore first
+   * compete for another file, whose lock only the JVM enforces, and the losers never open this one.
+   */
+  private boolean tryLocked(String purpose, Runnable work) throws IOException {
+    try (FileChannel threads = open("threads.lock")) {
+      try {
+        threads.lock(0, 1, true);
+      } catch (OverlappingFileLockException e) {
+        return false;
+      }
+      try (FileChannel processes = open("processes.lock")) {
+        if (processes.tryLock() == null) {
+          return false;
+        }
+        Files.writeString(
+            directory.resolve("holder.txt"), holder + " holds its lock to " + purpose);
+        work.run();
+        return true;
+      }
+    }
+  }
+
+  private String rival() throws IOException {
+    Path note = directory.resolve("holder.txt");
+    return Files.exists(note) ? Files.readString(note) : "another caller holds its lock";
+  }
+
+  private FileChannel open(String name) throws IOException {
+    return FileChannel.open(
+        directory.resolve(name),
+        StandardOpenOption.CREATE,
+        StandardOpenOption.READ,
+        StandardOpenOption.WRITE);
+  }
+
+  private static void flush(Path path) throws IOException {
+    try (FileChannel channel = FileChannel.open(path, StandardOpenOption.READ)) {
+      channel.force(true);
+    }
+  }
+
+  private NodepoolException failure(String verb, IOException cause) {
+    return Thread.currentThread().isInterrupted()
+        ? Threads.interrupted()
+        : new NodepoolException(
+            Code.CONFIGURATION,
+            "Cannot " + verb + " the state in " + directory + ": " + cause,
+            cause);
+  }
+}

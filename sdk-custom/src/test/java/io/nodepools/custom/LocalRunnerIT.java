@@ -1,0 +1,250 @@
+package io.nodepools.custom;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
+import io.nodepools.Change;
+import io.nodepools.ClusterNode;
+import io.nodepools.NodeSelection;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.NodepoolOptions;
+import io.nodepools.Nodepools;
+import io.nodepools.Result;
+import io.nodepools.RolloutOptions;
+import io.nodepools.RunOptions;
+import io.nodepools.Size;
+import io.nodepools.custom.fixtures.Lab;
+import io.nodepools.custom.internal.state.StateJson;
+import io.nodepools.internal.Json;
+import io.nodepools.internal.Threads;
+import io.nodepools.kube.KubeCluster;
+import io.nodepools.testkit.LocalControlPlaneExtension;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.FutureTask;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Real ansible-playbook processes, over real SSH, against a real API server. */
+class LocalRunnerIT {
+  @RegisterExtension
+  static final LocalControlPlaneExtension PLANE = new LocalControlPlaneExtension();
+
+  private static Lab lab;
+
+  @TempDir Path state;
+
+  @BeforeAll
+  static void startLab() {
+    lab = Lab.on(PLANE.get());
+  }
+
+  @AfterAll
+  static void closeLab() {
+    if (lab != null) {
+      lab.close();
+    }
+  }
+
+  @Test
+  void takesAClusterThroughItsLife() {
+    String note = "{{ 6 * 7 }} {% raw %} 'single' \"double\"\nsecond line, größer";
+    KubesprayCluster cluster = cluster("life");
+    ClusterSpec spec =
+        lab.spec()
+            .machines(Stream.of("cp1", "cp0", "w1", "w2", "w3").map(lab::machine).toList())
+            .controlPlane(List.of("cp1"))
+            .addPool(
+                WorkerPool.builder("web")
+                    .addMachine("w1")
+                    .putLabel("release", "1.10")
+                    .variables(Variables.none().with("lab_note", note))
+                    .build())
+            .variables(Variables.none().with("registry_password", "hunter2-hunter2"))
+            .build();
+    List<String> events = new ArrayList<>();
+    RunOptions listening =
+        RunOptions.builder().listener(event -> events.add(event.message())).build();
+    lab.takeLog();
+
+    cluster.apply(cluster.plan(spec), listening);
+
+    assertThat(lab.takeLog()).containsExactlyInAnyOrder("install cp1", "install w1");
+    assertThat(events)
+        .containsSubsequence("Play: Install the cluster", "Task: Install the node", "w1: changed");
+    JsonObject kept =
+        JsonParser.parseString(Lab.read(lab.home("w1").resolve("etc/note.json"))).getAsJsonObject();
+    assertThat(Json.text(kept, "note")).isEqualTo(note);
+    assertThat(Lab.read(state.resolve("life/state.json"))).contains(Json.text(kept, "token"));
+    try (KubeCluster connection =
+        KubeCluster.fromKubeconfigText(
+            cluster.status().orElseThrow().adminKubeconfig().orElseThrow())) {
+      assertThat(connection.nodes(NodeSelection.matching("release=1.10")))
+          .extracting(ClusterNode::name)
+          .containsExactly("w1");
+    }
+    events.clear();
+    assertThat(cluster("life").reconcile(spec, ReconcileOptions.defaults(), listening).changed())
+        .isFalse();
+    assertThat(events).containsExactly("Done: reconcile cluster life");
+
+    lab.fail("w2", "port 10250 is in use; password hunter2-hunter2");
+    try (Nodepools<KubespraySpec> pools = cluster.nodepools()) {
+      pools.create(
+          NodepoolOptions.builder(
+                  "batch", KubespraySpec.builder().machines(List.of("w2", "w3")).build())
+              .size(Size.of(0))
+              .build());
+      NodepoolException failure =
+          FakeSite.failure(
+              Code.BACKEND_FAILURE,
+              "node w2: task \"Join the node\" failed",
+              () -> pools.apply(Change.scale("batch", 1), listening));
+      assertThat(failure)
+          .hasMessageContaining("port 10250 is in use")
+          .hasMessageNotContaining("does not matter");
+      assertThat(failure.getMessage() + events + cluster.status()).doesNotContain("hunter2");
+      pools.scale("batch", 1);
+    }
+    assertThat(lab.takeLog()).containsExactly("install w2", "install w3");
+
+    lab.stop("w3");
+    ClusterSpec next =
+        spec.toBuilder().controlPlane(List.of("cp0", "cp1")).kubernetesVersion("v1.34.3").build();
+    Result result =
+        cluster.reconcile(
+            next,
+            ReconcileOptions.builder()
+                .deadMachines(DeadMachines.builder().addForcedRemoval("w3").build())
+                .rollout(RolloutOptions.builder().healthPasses(1).build())
+                .build(),
+            listening);
+
+    assertThat(result.removedNodes()).containsExactly("w3");
+    List<String> log = lab.takeLog();
+    assertThat(log)
+        .containsSubsequence(
+            "unregister w3", "install cp0", "crictl stop", "upgrade cp0", "upgrade w1")
+        .doesNotContain("wipe w3");
+    ClusterStatus status = cluster.status().orElseThrow();
+    assertThat(status.spec().controlPlane()).containsExactly("cp1", "cp0");
+    assertThat(status.conditions()).allMatch(ClusterCondition::holds);
+    assertThat(status.machines())
+        .filteredOn(machine -> machine.state() == MachineStatus.State.READY)
+        .hasSize(3)
+        .allMatch(machine -> machine.kubernetesVersion().equals(Optional.of("1.34.3")));
+
+    assertThat(cluster.terminate("life").removedNodes())
+        .containsExactlyInAnyOrder("cp1", "cp0", "w1");
+    assertThat(lab.takeLog())
+        .filteredOn(line -> line.startsWith("wipe"))
+        .containsExactlyInAnyOrder("wipe cp1", "wipe cp0", "wipe w1");
+    assertThat(cluster.status()).isEmpty();
+  }
+
+  @Test
+  void checksHostKeysUserKeysAndAddressesAlsoBehindABastion() {
+    Machine jump = lab.machine("jump");
+    String strangeHostKey = Lab.read(Path.of(lab.refusedKey() + ".pub"));
+    Bastion bastion =
+        Bastion.builder(jump.publicAddress())
+            .port(jump.ssh().port())
+            .hostKey(jump.hostKey().orElseThrow())
+            .build();
+    Machine unknown = lab.machine("unknown");
+    Machine.Builder withoutHostKey =
+        Machine.builder("unknown")
+            .publicAddress(unknown.publicAddress())
+            .ssh(unknown.ssh())
+            .variables(unknown.variables());
+    List<Machine> machines =
+        List.of(
+            jump,
+            lab.machine("off"),
+            lab.machine("locked", SshKey.inFile(lab.refusedKey())),
+            lab.machine("impostor").toBuilder().hostKey(strangeHostKey).build(),
+            withoutHostKey.build(),
+            withoutHostKey
+                .name("unchecked")
+                .ssh(unknown.ssh().toBuilder().skipHostKeyCheck(true).build())
+                .build(),
+            behind(bastion, lab.machine("inner")),
+            behind(bastion.toBuilder().hostKey(strangeHostKey).build(), lab.machine("misled")));
+    lab.stop("off");
+
+    Map<String, String> problems = cluster("probe").probe(machines, RunOptions.defaults());
+
+    assertThat(problems).containsOnlyKeys("off", "locked", "impostor", "unknown", "misled");
+    assertThat(problems.get("off")).contains("Connection refused");
+    assertThat(problems.get("locked")).contains("Permission denied");
+    assertThat(problems.get("impostor")).contains("Host key verification failed");
+    assertThat(problems.get("unknown")).contains("Host key verification failed");
+  }
+
+  @Test
+  void cancelEndsTheWholeProcessTreeAndAnotherCallerCarriesOn() throws Exception {
+    ClusterSpec spec =
+        lab.spec().addMachine(lab.machine("slow")).controlPlane(List.of("slow")).build();
+    lab.hold("slow");
+    FutureTask<NodepoolException> call =
+        new FutureTask<>(
+            () ->
+                catchThrowableOfType(
+                    NodepoolException.class, () -> cluster("cancel").reconcile(spec)));
+    Thread caller = Threads.start("caller", call);
+    Lab.await(
+        "the playbook is on the machine",
+        () -> lab.log().contains("install slow") || call.isDone());
+    String run =
+        "np-"
+            + Json.text(
+                StateJson.parse(Lab.read(state.resolve("cancel/state.json"))), "running", "id");
+    assertThat(processesOf(run))
+        .anyMatch(line -> line.contains("ansible-playbook"))
+        .anyMatch(line -> line.contains("ssh "));
+    FakeSite.failure(
+        Code.BUSY, "reconcile cluster cancel", () -> cluster("cancel").terminate("cancel"));
+
+    caller.interrupt();
+
+    assertThat(call.get().code()).isEqualTo(Code.INTERRUPTED);
+    Lab.await("no process of the run is left", () -> processesOf(run).isEmpty());
+    assertThat(Path.of(System.getProperty("java.io.tmpdir"), run)).doesNotExist();
+    assertThat(cluster("cancel").status().orElseThrow().phase())
+        .isEqualTo(ClusterStatus.Phase.PROVISIONING);
+    lab.mend("slow");
+    cluster("cancel").reconcile(spec);
+    assertThat(cluster("cancel").status().orElseThrow().phase())
+        .isEqualTo(ClusterStatus.Phase.PROVISIONED);
+
+    FakeSite.failure(
+        Code.CONFLICT, "already holds a node", () -> cluster("second").reconcile(spec));
+    assertThat(cluster("second").adopt(spec).changed()).isTrue();
+    assertThat(cluster("second").plan(spec).steps()).isEmpty();
+  }
+
+  private KubesprayCluster cluster(String name) {
+    return KubesprayCluster.builder(name).runner(lab.localRunner()).stateIn(state).build();
+  }
+
+  private static Machine behind(Bastion bastion, Machine machine) {
+    return machine.toBuilder().ssh(machine.ssh().toBuilder().bastion(bastion).build()).build();
+  }
+
+  private static List<String> processesOf(String run) {
+    return ProcessHandle.allProcesses()
+        .flatMap(process -> process.info().commandLine().stream())
+        .filter(line -> line.contains(run))
+        .toList();
+  }
+}
