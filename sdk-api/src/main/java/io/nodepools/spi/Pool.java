@@ -77,6 +77,27 @@ public interface Pool<S> {
   /** Starts replacements for these machines, which run on as surplus. The size stays. */
   List<Step> surge(List<PoolNode> nodes);
 
+  /**
+   * Prepares machines that a rolling replacement is about to drain, as by taking them out of load
+   * balancers. A repeated call asks again for the same machines.
+   */
+  default List<Step> beforeDrain(List<PoolNode> nodes) {
+    return List.of();
+  }
+
+  /**
+   * Whether a rolling replacement ends machines whose drain timed out, with a warning. Only for a
+   * backend whose caller has asked for that by name, since disruption budgets then do not hold.
+   */
+  default boolean outlastsFailedDrain() {
+    return false;
+  }
+
+  /** Whether a rolling replacement goes on, with a warning, after its health gate timed out. */
+  default boolean outlastsFailedGate() {
+    return false;
+  }
+
   /** Ends these machines and starts replacements for those that are not surplus. The size stays. */
   List<Step> retire(List<PoolNode> nodes);
 

@@ -46,6 +46,11 @@ final class HealthGate<S> {
       if (run.nanos() - began < Run.toNanos(options.healthTimeout())) {
         throw e.withBlockers(problems);
       }
+      if (latest != null && latest.outlastsFailedGate()) {
+        run.warn(
+            "going on although pool " + context.name() + " is not healthy: " + Text.some(problems));
+        return context.read();
+      }
       throw new NodepoolException(
               Code.UNHEALTHY,
               "Pool "

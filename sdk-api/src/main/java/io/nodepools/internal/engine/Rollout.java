@@ -8,6 +8,7 @@ import io.nodepools.NodepoolException;
 import io.nodepools.PoolNode;
 import io.nodepools.RolloutOptions;
 import io.nodepools.UncordonScope;
+import io.nodepools.internal.Text;
 import io.nodepools.spi.Pool;
 import java.util.Comparator;
 import java.util.List;
@@ -23,7 +24,8 @@ import java.util.function.Predicate;
  *   <li>At most {@code maxSurge} nodes are surplus, and at most {@code maxUnavailable} are taken
  *       out of service without a ready replacement.
  *   <li>Nothing that is serving is disturbed until the gate has passed, and a failed gate or drain
- *       ends the call with that batch's machines still running.
+ *       ends the call with that batch's machines still running, unless the pool says that it
+ *       outlasts them.
  * </ul>
  */
 final class Rollout<S> {
@@ -86,7 +88,7 @@ final class Rollout<S> {
         run.perform(pool.surge(surged));
         pool = gate.pass(List.of());
       }
-      context.drain(PodRules.Aim.REMOVAL, Draft.registered(Removal.stillIn(pool, batch)));
+      drain(pool, Removal.stillIn(pool, batch));
       pool = retire(batch, gate);
       going = going(pool);
     }
@@ -105,6 +107,24 @@ final class Rollout<S> {
     Set<String> broken =
         pool.nodes().stream().filter(node -> !node.ready()).map(PoolNode::id).collect(toSet());
     return node -> broken.contains(node.id());
+  }
+
+  private void drain(Pool<S> pool, List<PoolNode> batch) {
+    run.perform(pool.beforeDrain(batch));
+    try {
+      context.drain(PodRules.Aim.REMOVAL, Draft.registered(batch));
+    } catch (NodepoolException e) {
+      boolean drainTimedOut =
+          e.code() == NodepoolException.Code.TIMEOUT && !run.remaining().isZero();
+      if (!drainTimedOut || !pool.outlastsFailedDrain()) {
+        throw e;
+      }
+      run.warn(
+          "ending "
+              + Draft.describeNodes(Draft.registered(batch))
+              + " although the drain timed out: "
+              + Text.some(e.blockers()));
+    }
   }
 
   private Pool<S> retire(List<PoolNode> batch, HealthGate<S> gate) {

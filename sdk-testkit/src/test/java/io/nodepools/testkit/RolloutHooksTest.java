@@ -1,0 +1,149 @@
+package io.nodepools.testkit;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.nodepools.Capability;
+import io.nodepools.Change;
+import io.nodepools.DrainOptions;
+import io.nodepools.LockOptions;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.Nodepools;
+import io.nodepools.PoolNode;
+import io.nodepools.Result;
+import io.nodepools.RolloutOptions;
+import io.nodepools.RunOptions;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.NodepoolDriver;
+import io.nodepools.spi.Pool;
+import io.nodepools.spi.Step;
+import io.nodepools.testkit.internal.FakeDriver;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.InvocationTargetException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import org.junit.jupiter.api.Test;
+
+/** What a backend can add to a rolling replacement. */
+class RolloutHooksTest extends OnTheFake {
+  private static final Change<FakeSpec> UPGRADE =
+      Change.<FakeSpec>upgrade("web", TO_NEW)
+          .withDrain(
+              DrainOptions.builder()
+                  .waitOnBlockingBudgets(true)
+                  .timeout(Duration.ofMinutes(1))
+                  .build());
+
+  /** Returns the fake's pools, with one method of each reading answered differently. */
+  @SuppressWarnings("unchecked") // A proxy has only the raw type.
+  private Nodepools<FakeSpec> overriding(String name, Function<Object[], Object> answer) {
+    NodepoolDriver<FakeSpec> driver =
+        new FakeDriver<>(cluster.world(), FakeSpec.backend(EnumSet.allOf(Capability.class)));
+    return Nodepools.of(
+        proxy(
+            NodepoolDriver.class,
+            driver,
+            "read",
+            arguments ->
+                driver
+                    .read((Call) arguments[0], (String) arguments[1])
+                    .map(pool -> proxy(Pool.class, pool, name, answer))),
+        cluster,
+        LockOptions.defaults());
+  }
+
+  private static <T> T proxy(
+      Class<T> type, T target, String name, Function<Object[], Object> answer) {
+    InvocationHandler handler =
+        (self, method, arguments) -> {
+          try {
+            return method.getName().equals(name)
+                ? answer.apply(arguments)
+                : method.invoke(target, arguments);
+          } catch (InvocationTargetException e) {
+            throw e.getCause();
+          }
+        };
+    return type.cast(
+        java.lang.reflect.Proxy.newProxyInstance(
+            type.getClassLoader(), new Class<?>[] {type}, handler));
+  }
+
+  @Test
+  void eachBatchIsPreparedAfterItsSurgeAndBeforeItsDrain() {
+    givenPool(2);
+    deploy(Workload.builder("app").replicas(2));
+    List<String> seen = new ArrayList<>();
+    Function<Object[], Object> prepare =
+        arguments -> {
+          PoolNode node = (PoolNode) ((List<?>) arguments[0]).get(0);
+          return List.of(
+              Step.of(
+                  "Prepare",
+                  call ->
+                      seen.add(
+                          node.name()
+                              + " surplus "
+                              + node.surplus()
+                              + " pods "
+                              + cluster.port().pods(call, Set.of(node.name())).size())));
+        };
+
+    overriding("beforeDrain", prepare).apply(UPGRADE);
+
+    assertThat(seen).containsExactly("web-0 surplus true pods 1", "web-1 surplus true pods 1");
+  }
+
+  @Test
+  void aDrainThatTimesOutIsOutlastedOnlyOnRequest() {
+    givenPool(2);
+    deployStuck(on("web-0", "stuck"));
+    failure(Code.TIMEOUT, () -> pools.apply(UPGRADE));
+    assertThat(written(Write.Kind.TERMINATE_NODE)).isEmpty();
+
+    Result result = overriding("outlastsFailedDrain", unused -> true).apply(UPGRADE);
+
+    assertThat(result.removedNodes()).containsExactlyInAnyOrder("web-0", "web-1");
+    assertThat(result.warnings())
+        .anyMatch(warning -> warning.contains("drain timed out") && warning.contains("stuck"));
+  }
+
+  @Test
+  void theCallsOwnDeadlineIsNeverOutlasted() {
+    givenPool(2);
+    deployStuck(on("web-0", "stuck"));
+    RunOptions inTheFirstDrain = RunOptions.builder().timeout(Duration.ofSeconds(60)).build();
+
+    NodepoolException failure =
+        failure(
+            Code.TIMEOUT,
+            () ->
+                overriding("outlastsFailedDrain", unused -> true).apply(UPGRADE, inTheFirstDrain));
+
+    assertThat(failure).hasMessageContaining("stuck");
+    assertThat(written(Write.Kind.TERMINATE_NODE)).isEmpty();
+  }
+
+  @Test
+  void aGateThatTimesOutIsOutlastedOnlyOnRequest() {
+    givenPool(2);
+    Change<FakeSpec> neverHealthy =
+        UPGRADE.withRollout(
+            RolloutOptions.builder()
+                .addHealthCheck((pool, nodes) -> Optional.of("errors are up"))
+                .build());
+    failure(Code.UNHEALTHY, () -> pools.apply(neverHealthy));
+    assertThat(written(Write.Kind.TERMINATE_NODE)).isEmpty();
+
+    Result result = overriding("outlastsFailedGate", unused -> true).apply(neverHealthy);
+
+    assertThat(result.removedNodes()).containsExactlyInAnyOrder("web-0", "web-1");
+    assertThat(result.warnings()).anyMatch(warning -> warning.contains("errors are up"));
+    assertThatCluster().hasReadyNodes("web", 2).hasNoLeftovers();
+  }
+}
