@@ -3,11 +3,13 @@ package io.nodepools.virtual;
 import io.nodepools.Cluster;
 import io.nodepools.Nodepools;
 import io.nodepools.kube.KubeCluster;
+import io.nodepools.testkit.AutoscalerContract;
 import io.nodepools.testkit.LocalControlPlaneExtension;
 import io.nodepools.testkit.NodepoolContract;
 import io.nodepools.testkit.Workloads;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 class VirtualContractIT extends NodepoolContract<VirtualSpec> {
@@ -54,5 +56,12 @@ class VirtualContractIT extends NodepoolContract<VirtualSpec> {
   @Override
   protected VirtualSpec otherSpec() {
     return spec().toBuilder().cpu(4).build();
+  }
+
+  @Nested
+  class Autoscaling extends AutoscalerContract<VirtualSpec> {
+    Autoscaling() {
+      super(VirtualContractIT.this);
+    }
   }
 }

@@ -71,6 +71,13 @@ final class NodeTemplate {
     return record.keeper() == Keeper.EMBEDDED_KUBELET;
   }
 
+  /** With several zones it is in the first. */
+  NodeShape shape() {
+    Map<String, String> labels = new LinkedHashMap<>(commonLabels);
+    zone(0).ifPresent(zone -> labels.put(ZONE_LABEL, zone));
+    return shape.toBuilder().putAllLabels(labels).build();
+  }
+
   Stream<JsonObject> manifest() {
     return record.indexes().stream().map(this::render);
   }

@@ -12,6 +12,7 @@ import io.nodepools.kube.KubeCluster;
 import io.nodepools.kube.internal.KubeApi;
 import io.nodepools.spi.Backend;
 import io.nodepools.spi.Call;
+import io.nodepools.spi.NodeShape;
 import io.nodepools.spi.NodepoolDriver;
 import io.nodepools.spi.Pool;
 import io.nodepools.spi.Step;
@@ -76,7 +77,7 @@ public final class VirtualDriver implements NodepoolDriver<VirtualSpec> {
   @Override
   public List<Step> create(Call call, NodepoolOptions<VirtualSpec> options) {
     String name = options.name();
-    Keeper keeper = kubelet.isPresent() ? Keeper.EMBEDDED_KUBELET : Keeper.KWOK;
+    Keeper keeper = keeper();
     VirtualPool.checkFits(options, keeper);
     Optional<Release> previous = helm.find(call, name);
     if (previous.filter(release -> !release.isUninstalled()).isPresent()) {
@@ -112,6 +113,11 @@ public final class VirtualDriver implements NodepoolDriver<VirtualSpec> {
   }
 
   @Override
+  public NodeShape shape(Call call, NodepoolOptions<VirtualSpec> options) {
+    return new NodeTemplate(PoolRecord.empty(options, keeper())).shape();
+  }
+
+  @Override
   public List<Step> clearLeftovers(Call call, String name) {
     return controller.uninstall(call, name);
   }
@@ -119,6 +125,10 @@ public final class VirtualDriver implements NodepoolDriver<VirtualSpec> {
   @Override
   public void close() {
     kubelet.ifPresent(Kubelet::close);
+  }
+
+  private Keeper keeper() {
+    return kubelet.isPresent() ? Keeper.EMBEDDED_KUBELET : Keeper.KWOK;
   }
 
   private VirtualPool reading(Call call, Release release, List<ClusterNode> owned) {

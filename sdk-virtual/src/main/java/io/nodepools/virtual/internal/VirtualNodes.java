@@ -1,13 +1,9 @@
 package io.nodepools.virtual.internal;
 
-import static java.util.stream.Collectors.toSet;
-
 import com.google.gson.JsonObject;
 import io.nodepools.ClusterNode;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
-import io.nodepools.PoolNode;
-import io.nodepools.UpdateOptions;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.Text;
 import io.nodepools.kube.internal.KubeApi;
@@ -15,22 +11,17 @@ import io.nodepools.kube.internal.KubeObjects;
 import io.nodepools.kube.internal.Query;
 import io.nodepools.kube.internal.Resource;
 import io.nodepools.spi.Call;
-import io.nodepools.spi.ClusterPod;
 import io.nodepools.spi.ClusterPort;
-import io.nodepools.spi.NodeEdit;
 import io.nodepools.spi.Step;
 import io.nodepools.virtual.internal.helm.HelmStore;
 import io.nodepools.virtual.internal.kubelet.NodeKeeper;
-import java.util.ArrayList;
-import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Predicate;
 
 /** Reads, creates and deletes the Nodes of virtual pools, and never touches anybody else's. */
-final class VirtualNodes {
+final class VirtualNodes extends SimulatedNodes {
   private static final int FEW = 16;
 
   private final KubeApi api;
@@ -38,6 +29,7 @@ final class VirtualNodes {
   private final boolean kubeletRuns;
 
   VirtualNodes(KubeApi api, ClusterPort port, boolean kubeletRuns) {
+    super(api, port);
     this.api = api;
     this.port = port;
     this.kubeletRuns = kubeletRuns;
@@ -87,27 +79,6 @@ final class VirtualNodes {
             call -> call.forEach(indexes, index -> create(call, record.name(), template, index))));
   }
 
-  List<Step> update(Collection<ClusterNode> nodes, UpdateOptions update) {
-    List<ClusterNode> stale =
-        nodes.stream().filter(node -> update.changes(node.labels(), node.taints())).toList();
-    NodeEdit edit = NodeEdit.builder().update(update).build();
-    return stale.isEmpty()
-        ? List.of()
-        : List.of(
-            Step.of(
-                "Update " + Text.nodes(stale.stream().map(ClusterNode::name).toList()),
-                call -> call.forEach(stale, node -> port.edit(call, node, edit))));
-  }
-
-  List<Step> delete(List<PoolNode> machines) {
-    return machines.isEmpty()
-        ? List.of()
-        : List.of(
-            Step.of(
-                "Delete " + Text.nodes(machines.stream().map(PoolNode::name).toList()),
-                call -> delete(call, machines)));
-  }
-
   private void create(Call call, String pool, NodeTemplate template, int index) {
     JsonObject node = template.render(index);
     if (kubeletRuns && template.isEmbedded()) {
@@ -121,22 +92,5 @@ final class VirtualNodes {
             .isPresent()) {
       throw nameTaken(pool, List.of(name));
     }
-  }
-
-  private void delete(Call call, List<PoolNode> machines) {
-    call.forEach(
-        machines.stream().flatMap(machine -> machine.node().stream()).toList(),
-        node ->
-            api.delete(call, Resource.NODES.named(node.name()), node.uid(), OptionalLong.empty()));
-    // Their pods would otherwise linger for a minute, counted as running.
-    List<ClusterPod> pods =
-        new ArrayList<>(port.pods(call, machines.stream().map(PoolNode::name).collect(toSet())));
-    Set<String> standing =
-        port.nodesNamed(call, pods.stream().map(ClusterPod::node).collect(toSet())).stream()
-            .map(ClusterNode::name)
-            .collect(toSet());
-    // A name that still has a Node is a stranger's by now, and so are its pods.
-    pods.removeIf(pod -> standing.contains(pod.node()));
-    call.forEach(pods, pod -> port.deletePod(call, pod, OptionalLong.of(0)));
   }
 }

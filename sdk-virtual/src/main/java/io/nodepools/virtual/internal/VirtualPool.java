@@ -16,6 +16,7 @@ import io.nodepools.internal.Checks;
 import io.nodepools.internal.KubernetesVersion;
 import io.nodepools.internal.Text;
 import io.nodepools.spi.Call;
+import io.nodepools.spi.NodeShape;
 import io.nodepools.spi.Pool;
 import io.nodepools.spi.Step;
 import io.nodepools.spi.TemplateChange;
@@ -138,6 +139,14 @@ final class VirtualPool implements Pool<VirtualSpec> {
   @Override
   public VirtualSpec spec() {
     return record.spec();
+  }
+
+  @Override
+  public Optional<NodeShape> shape() {
+    if (damage != null) {
+      throw new NodepoolException(Code.BACKEND_FAILURE, damage);
+    }
+    return Optional.of(new NodeTemplate(record).shape());
   }
 
   @Override
@@ -293,6 +302,7 @@ final class VirtualPool implements Pool<VirtualSpec> {
           PoolNode.builder()
               .name(record.nodeName(index))
               .node(node)
+              .started(node.isPresent())
               .upToDate(node.map(found -> template.isUpToDate(index, found)).orElse(true))
               .surplus(record.surplus().contains(index))
               .build());

@@ -1,0 +1,5 @@
+/** The driver of kubemark pools. */
+@NullMarked
+package io.nodepools.virtual.kubemark.internal;
+
+import org.jspecify.annotations.NullMarked;
