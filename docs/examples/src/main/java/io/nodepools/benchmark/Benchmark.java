@@ -25,6 +25,7 @@ public final class Benchmark {
     suites.put("budget", DrainSuites::underABudget);
     suites.put("locality", DrainSuites::locality);
     suites.put("fake", FakeSuite::upgrade);
+    suites.put("autoscaler", AutoscalerSuite::refresh);
     List<String> wanted =
         arguments[0].equals("all")
             ? List.copyOf(suites.keySet())

@@ -1,0 +1,5 @@
+/** A small working autoscaler over {@code io.nodepools.autoscale}. */
+@NullMarked
+package io.nodepools.examples.autoscaler;
+
+import org.jspecify.annotations.NullMarked;
