@@ -240,13 +240,13 @@ public abstract class AutoscalerContract<S> {
   private List<String> race(ResourceLimiter limits) throws InterruptedException {
     List<Callable<String>> callers = new ArrayList<>();
     for (int count = 0; count < 2; count++) {
-      // A waiting thread runs through virtual time at once, and must not outrun its patience.
+
       NodeGroup group =
           pools()
               .cloudProvider()
               .specs(List.of("0:3:" + pool))
               .resourceLimiter(limits)
-              .lockWait(Duration.ofDays(3650))
+              .lockWait(Duration.ofMinutes(5))
               .build()
               .nodeGroups()
               .get(0);
@@ -260,7 +260,9 @@ public abstract class AutoscalerContract<S> {
             }
           });
     }
-    ExecutorService threads = Executors.newFixedThreadPool(callers.size());
+    // In virtual time a waiting thread would run its rival's lock out at once, so they take turns.
+    boolean together = backend.cluster().port().time().allowsThreads();
+    ExecutorService threads = Executors.newFixedThreadPool(together ? callers.size() : 1);
     try {
       List<String> refusals = new ArrayList<>();
       for (Future<String> outcome : threads.invokeAll(callers, 10, TimeUnit.MINUTES)) {

@@ -139,6 +139,25 @@ class CloudProviderTest extends OnTheFake {
   }
 
   @Test
+  void aProviderIsBuiltOverABrokenGroupButNotIfNoneCanBeRead() {
+    create("a", Size.of(1));
+    create("b", Size.of(1));
+    Nodepools<FakeSpec> halfBroken =
+        viewed(
+            pool -> {
+              if (pool.summary().name().equals("a")) {
+                throw new NodepoolException(Code.FORBIDDEN, "no access to a");
+              }
+              return pool.nodes();
+            });
+
+    assertThat(CloudProvider.of(halfBroken, List.of("0:3:a", "0:3:b")).nodeGroups())
+        .extracting(NodeGroup::debug)
+        .containsExactly("a (0:3) target 0; no access to a", "b (0:3) target 1");
+    failure(Code.FORBIDDEN, () -> CloudProvider.of(halfBroken, List.of("0:3:a")));
+  }
+
+  @Test
   void aRequestWithoutAMachineIsListedAndLowersTheTargetOnce() {
     givenPool(1);
     // As a cloud does, this backend lists only the machines that it has started.

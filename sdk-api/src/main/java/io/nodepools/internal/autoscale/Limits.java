@@ -105,7 +105,7 @@ final class Limits<S> {
     names.add(own);
     Map<String, BigDecimal> totals = new HashMap<>();
     for (String name : names) {
-      GroupState group = snapshot.peek(call, name).orElse(null);
+      GroupState group = snapshot.peek(name).orElse(null);
       if (group != null && group.template().isPresent()) {
         others.removeIf(node -> group.members().has(node.name()));
         add(totals, group.template().get().allocatable(), name.equals(own) ? 0 : group.target());

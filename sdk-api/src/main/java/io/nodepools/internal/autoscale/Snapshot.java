@@ -10,6 +10,7 @@ import io.nodepools.spi.Call;
 import io.nodepools.spi.ClusterPort;
 import io.nodepools.spi.NodepoolDriver;
 import io.nodepools.spi.Pool;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -48,7 +49,7 @@ final class Snapshot<S> {
   /** Whether a failure is the connection's or the caller's, rather than one group's. */
   static boolean concernsEveryGroup(NodepoolException failure) {
     return switch (failure.code()) {
-      case UNREACHABLE, UNAUTHENTICATED, CONFIGURATION, INTERRUPTED -> true;
+      case UNREACHABLE, UNAUTHENTICATED, INTERRUPTED -> true;
       default -> false;
     };
   }
@@ -90,18 +91,25 @@ final class Snapshot<S> {
     }
   }
 
-  /** Reads every group. The first time, a spec that fits no pool is an error. */
+  /**
+   * Reads every group. The first time, a spec that fits no pool is an error, and so is a failure to
+   * read any group at all, as with a missing permission.
+   */
   void refresh(boolean first) {
     long reading = readings.incrementAndGet();
     Set<String> names = new LinkedHashSet<>(settings.specs().keySet());
     names.addAll(discovered(Calls.background(engine.port().time())));
     SharedIds shared = new SharedIds(engine.port());
     Map<String, GroupState> read = new HashMap<>();
+    List<NodepoolException> failures = new ArrayList<>();
     for (String name : names) {
-      GroupState state = readOrExplain(name, shared, first);
+      GroupState state = readOrExplain(name, shared, first, failures);
       if (state.exists() || settings.specs().containsKey(name)) {
         read.put(name, state);
       }
+    }
+    if (first && !failures.isEmpty() && failures.size() == names.size()) {
+      throw failures.get(0);
     }
     synchronized (this) {
       sharedIds = shared.known;
@@ -143,12 +151,15 @@ final class Snapshot<S> {
     }
   }
 
-  /** Reads a group afresh without recording it. If it is broken, what was last known must do. */
-  Optional<GroupState> peek(Call call, String name) {
+  /**
+   * Reads a group afresh without recording it. If it is broken, what was last known must do. The
+   * reading is no part of the caller's change, whose patience it would otherwise use up.
+   */
+  Optional<GroupState> peek(String name) {
     try {
-      return Optional.of(read(call, name, unused -> sharedIds));
+      return Optional.of(read(Calls.background(engine.port().time()), name, unused -> sharedIds));
     } catch (NodepoolException e) {
-      if (concernsEveryGroup(e) || e.code() == NodepoolException.Code.TIMEOUT) {
+      if (concernsEveryGroup(e)) {
         throw e;
       }
       return state(name);
@@ -161,7 +172,8 @@ final class Snapshot<S> {
     departed.clear();
   }
 
-  private GroupState readOrExplain(String name, SharedIds shared, boolean first) {
+  private GroupState readOrExplain(
+      String name, SharedIds shared, boolean first, List<NodepoolException> failures) {
     Optional<GroupSpec> spec = settings.spec(name);
     GroupState state;
     try {
@@ -171,6 +183,7 @@ final class Snapshot<S> {
       if (concernsEveryGroup(e) || (first && badSpec)) {
         throw e;
       }
+      failures.add(e);
       return state(name)
           .map(last -> last.withProblem(e.reason()))
           .orElseGet(() -> GroupState.unknown(true, spec, e.reason()));
