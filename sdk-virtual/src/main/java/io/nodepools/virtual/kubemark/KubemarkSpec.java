@@ -33,23 +33,28 @@ public final class KubemarkSpec {
   /**
    * Reads the YAML or JSON of a Pod, a pod template, or a controller with one.
    *
-   * @throws IllegalArgumentException if it is not that of a hollow node
+   * @throws NodepoolException with INVALID_ARGUMENT, if it is not that of a hollow node
    */
   public static KubemarkSpec parse(String manifest) {
-    return of("the manifest", YamlNode.parse("the manifest", new StringReader(manifest)));
+    return Checks.argument(
+        () -> of("the manifest", YamlNode.parse("the manifest", new StringReader(manifest))));
   }
 
   /**
    * Reads a file as {@link #parse} reads a text.
    *
-   * @throws IllegalArgumentException if it cannot be read, or is not that of a hollow node
+   * @throws NodepoolException with INVALID_ARGUMENT, if it cannot be read, or is not that of a
+   *     hollow node
    */
   public static KubemarkSpec read(Path file) {
-    try {
-      return of(file.toString(), YamlNode.read(file));
-    } catch (IOException e) {
-      throw new IllegalArgumentException("Cannot read " + file + ": " + e, e);
-    }
+    return Checks.argument(
+        () -> {
+          try {
+            return of(file.toString(), YamlNode.read(file));
+          } catch (IOException e) {
+            throw new IllegalArgumentException("Cannot read " + file + ": " + e, e);
+          }
+        });
   }
 
   /** Copies the pod of the oldest hollow node in the namespace, less its labels and taints. */

@@ -1,8 +1,9 @@
 package io.nodepools.virtual.kubemark;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
+import io.nodepools.NodepoolException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -20,7 +21,7 @@ class KubemarkSpecTest {
     Files.writeString(file, "\ufeff# größe\n" + MANIFEST.replace("\n", "\r\n"));
 
     assertThat(KubemarkSpec.read(file)).isEqualTo(KubemarkSpec.parse(MANIFEST));
-    assertThatIllegalArgumentException()
+    assertThatExceptionOfType(NodepoolException.class)
         .isThrownBy(() -> KubemarkSpec.read(folder.resolve("absent.yaml")))
         .withMessageContaining("absent.yaml");
   }
@@ -33,6 +34,16 @@ class KubemarkSpecTest {
     assertThat(spec.toString()).doesNotContain("NODE_NAME");
     assertThat(KubemarkNodepools.backend().shape(spec).allocatable())
         .isEqualTo(Map.of("cpu", 1000L, "memory", 4026531840L, "pods", 50L, "example.com/gpu", 2L));
+  }
+
+  @Test
+  void fileModesAreOctalAsForKubectl() {
+    String volumes =
+        "      volumes: [{secret: {defaultMode: 0644, items: [{mode: 0400}]}}, {csi:"
+            + " {volumeAttributes: {mode: '0755'}}}]";
+
+    assertThat(KubemarkSpec.parse(MANIFEST + volumes).podTemplate().orElseThrow())
+        .contains("\"defaultMode\":420", "\"mode\":256", "\"mode\":\"0755\"");
   }
 
   @Test
@@ -58,7 +69,7 @@ class KubemarkSpecTest {
             "restartPolicy")
         .forEach(
             (manifest, cause) ->
-                assertThatIllegalArgumentException()
+                assertThatExceptionOfType(NodepoolException.class)
                     .isThrownBy(() -> KubemarkSpec.parse(manifest))
                     .withMessageContaining(cause));
   }
@@ -75,7 +86,7 @@ class KubemarkSpecTest {
       KubemarkSpec spec;
       try {
         spec = KubemarkSpec.parse(text.toString());
-      } catch (IllegalArgumentException e) {
+      } catch (NodepoolException e) {
         assertThat(e).hasMessageContaining("the manifest");
         continue;
       }

@@ -1,5 +1,7 @@
 package io.nodepools.virtual.kubemark.internal;
 
+import com.google.gson.JsonArray;
+import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import io.nodepools.Taint;
@@ -65,6 +67,7 @@ public final class HollowPod {
       throw found.error("is not a pod, a pod template or a controller with one");
     }
     JsonObject json = found.toJson().getAsJsonObject();
+    Json.objects(json, "spec", "volumes").forEach(HollowPod::readOctalModes);
     try {
       return of(json);
     } catch (IllegalArgumentException e) {
@@ -197,6 +200,29 @@ public final class HollowPod {
     allocatable.forEach(shape::putAllocatable);
     taints.forEach(shape::addTaint);
     return shape.build();
+  }
+
+  /** Manifests write file modes as 0644, which kubectl sends as a number. */
+  private static void readOctalModes(JsonElement json) {
+    if (json instanceof JsonArray items) {
+      items.forEach(HollowPod::readOctalModes);
+    } else if (json instanceof JsonObject object) {
+      for (String key : List.of("mode", "defaultMode")) {
+        Json.optionalText(object, key)
+            .filter(mode -> mode.matches("0o?[0-7]{3,4}"))
+            .ifPresent(mode -> object.addProperty(key, Integer.parseInt(mode.replace("o", ""), 8)));
+      }
+      // A CSI volume's attributes are text, whatever they are called.
+      object
+          .asMap()
+          .forEach(
+              (key, value) -> {
+                if (Set.of("secret", "configMap", "downwardAPI", "projected", "sources", "items")
+                    .contains(key)) {
+                  readOctalModes(value);
+                }
+              });
+    }
   }
 
   private static JsonObject kubelet(JsonObject template) {
