@@ -298,6 +298,12 @@
       </build>
     </profile>
     <profile>
+      <id>autoscaler</id>
+      <build>
+        <defaultGoal>process-classes</defaultGoal>
+      </build>
+    </profile>
+    <profile>
       <id>benchmark</id>
       <build>
         <defaultGoal>process-classes</defaultGoal>
