@@ -26,6 +26,7 @@ public final class Benchmark {
     suites.put("locality", DrainSuites::locality);
     suites.put("fake", FakeSuite::upgrade);
     suites.put("autoscaler", AutoscalerSuite::refresh);
+    suites.put("kops", KopsSuite::listing);
     List<String> wanted =
         arguments[0].equals("all")
             ? List.copyOf(suites.keySet())

@@ -1,0 +1,199 @@
+package io.nodepools.aws.kops;
+
+import static java.util.Objects.requireNonNull;
+
+import io.nodepools.LockOptions;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.Plan;
+import io.nodepools.Result;
+import io.nodepools.RunOptions;
+import io.nodepools.aws.AwsConnection;
+import io.nodepools.aws.kops.internal.cloud.AdminAccess;
+import io.nodepools.aws.kops.internal.cloud.ClusterDeletion;
+import io.nodepools.aws.kops.internal.cloud.Fingerprint;
+import io.nodepools.aws.kops.internal.cloud.Site;
+import io.nodepools.aws.kops.internal.cloud.Update;
+import io.nodepools.aws.kops.internal.cloud.Validator;
+import io.nodepools.aws.kops.internal.store.StoredCluster;
+import io.nodepools.internal.Checks;
+import io.nodepools.internal.SystemTime;
+import io.nodepools.internal.engine.Calls;
+import io.nodepools.kube.KubeCluster;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.Timekeeper;
+import java.net.URI;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BiFunction;
+import java.util.function.Consumer;
+
+/**
+ * Brings one running cluster into line with its store, and deletes it.
+ *
+ * <p>The kops program applies and deletes. On AWS this library validates and rolls, with its own
+ * drain and under the same locks as {@link KopsNodepools}; on other clouds kops does that too.
+ * Calls block and fail with a {@link NodepoolException}, after which the same call can be made
+ * again.
+ */
+public final class ClusterUpdater {
+  private final Timekeeper time = new SystemTime();
+  private final Site site;
+  private final Optional<URI> apiServer;
+  private final Optional<KubeCluster> cluster;
+  private final LockOptions lock;
+
+  private record Outcome(String fingerprint, Result result) implements ClusterUpdateResult {}
+
+  private ClusterUpdater(Builder settings) {
+    this.site = new Site(settings.stored, settings.binary.program(), settings.aws);
+    this.apiServer = settings.apiServer;
+    this.cluster = settings.cluster;
+    this.lock = settings.lock;
+  }
+
+  /** Starts the updater of one of a store's clusters. The store stays the caller's to close. */
+  public static Builder builder(KopsStore store, String clusterName) {
+    return new Builder(store.cluster(clusterName));
+  }
+
+  /**
+   * Works out what an update would do, without writing anything. The plan lists the machines that
+   * are outdated now; which others an apply outdates is known only afterwards.
+   */
+  public Plan plan(ClusterUpdateOptions options) {
+    return read((call, access) -> new Update(site, access, lock, options, call).plan());
+  }
+
+  /** Applies, validates, rolls and prunes. */
+  public ClusterUpdateResult update(ClusterUpdateOptions options) {
+    return update(options, RunOptions.defaults());
+  }
+
+  /** Does so with a deadline, or a listener that also hears what kops prints. */
+  public ClusterUpdateResult update(ClusterUpdateOptions options, RunOptions run) {
+    AtomicReference<String> fingerprint = new AtomicReference<>();
+    try (AdminAccess access = access()) {
+      Result result =
+          change(
+              "update",
+              run,
+              call -> fingerprint.set(new Update(site, access, lock, options, call).run()));
+      return new Outcome(requireNonNull(fingerprint.get()), result);
+    }
+  }
+
+  /**
+   * Whether the cluster, an instance group, a secret or a keeper differs from what the update with
+   * this fingerprint began with. It reads only the store. For no earlier update, pass the empty
+   * text.
+   */
+  public boolean isDue(String fingerprint, Map<String, String> keepers) {
+    return !Calls.read(time, call -> Fingerprint.read(call, site.stored(), keepers))
+        .toString()
+        .equals(fingerprint);
+  }
+
+  /** Validates the cluster once. Being unable to ask is an exception, not a failure in the list. */
+  public ClusterValidation validate() {
+    return read((call, access) -> new Validator(site, access).once(call));
+  }
+
+  /**
+   * Opens a connection as an administrator, for the caller to close. Its certificate is signed with
+   * the authority in the store, and lasts 18 hours.
+   */
+  public KubeCluster connect() {
+    return read((call, access) -> access.open(call));
+  }
+
+  /**
+   * Deletes the cluster's cloud resources and then its state, <b>with every machine and volume and
+   * without a drain</b>. It is refused beforehand as {@link KopsStore#deleteClusterState} is. An
+   * absent cluster is no failure.
+   */
+  public Result deleteCluster(DeleteOptions options, RunOptions run) {
+    return change("delete", run, call -> ClusterDeletion.run(call, site, options));
+  }
+
+  private <T> T read(BiFunction<Call, AdminAccess, T> reading) {
+    try (AdminAccess access = access()) {
+      return Calls.read(time, call -> reading.apply(call, access));
+    }
+  }
+
+  private Result change(String verb, RunOptions run, Consumer<Call> work) {
+    String title = verb + " cluster " + site.name();
+    if (run.detach()) {
+      throw new NodepoolException(
+          Code.UNSUPPORTED,
+          "Cannot detach from '" + title + "': this process has to see it through");
+    }
+    return Calls.change(time, run, title, work);
+  }
+
+  private AdminAccess access() {
+    return new AdminAccess(site, cluster, apiServer);
+  }
+
+  /** Builds a {@link ClusterUpdater}. Connections that are handed in are never closed. */
+  public static final class Builder {
+    private final StoredCluster stored;
+    private KopsBinary binary = KopsBinary.onPath();
+    private Optional<AwsConnection> aws = Optional.empty();
+    private Optional<KubeCluster> cluster = Optional.empty();
+    private Optional<URI> apiServer = Optional.empty();
+    private LockOptions lock = LockOptions.defaults();
+
+    private Builder(StoredCluster stored) {
+      this.stored = stored;
+    }
+
+    /** Sets the kops program; by default the one on the {@code PATH}. */
+    public Builder binary(KopsBinary program) {
+      binary = requireNonNull(program, "binary");
+      return this;
+    }
+
+    /** Sets the connection to the cluster's account and region, which a cluster on AWS needs. */
+    public Builder aws(AwsConnection connection) {
+      aws = Optional.of(connection);
+      return this;
+    }
+
+    /**
+     * Reaches Kubernetes through this connection, rather than as {@link ClusterUpdater#connect}
+     * does.
+     */
+    public Builder cluster(KubeCluster connection) {
+      cluster = Optional.of(connection);
+      return this;
+    }
+
+    /**
+     * Sets the address for {@link ClusterUpdater#connect}; by default the API's load balancer or
+     * public name.
+     */
+    public Builder apiServer(URI address) {
+      Checks.that(
+          "https".equals(address.getScheme()) && address.getHost() != null,
+          "apiServer",
+          address,
+          "must be an https URL");
+      apiServer = Optional.of(address);
+      return this;
+    }
+
+    /** Sets how each instance group is locked while it is rolled. */
+    public Builder lock(LockOptions options) {
+      lock = requireNonNull(options, "lock");
+      return this;
+    }
+
+    /** Returns the updater, without a request. */
+    public ClusterUpdater build() {
+      return new ClusterUpdater(this);
+    }
+  }
+}

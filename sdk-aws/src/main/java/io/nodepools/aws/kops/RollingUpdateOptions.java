@@ -1,0 +1,167 @@
+package io.nodepools.aws.kops;
+
+import io.nodepools.DrainOptions;
+import io.nodepools.internal.Checks;
+import io.nodepools.internal.ValueStyle;
+import java.time.Duration;
+import java.util.Optional;
+import org.immutables.value.Value;
+
+/**
+ * How an update replaces outdated machines. How many go at a time is the {@code rollingUpdate}
+ * field of the instance group or the cluster.
+ *
+ * <p>On AWS the roll waits on conditions, so a pause that is not set is none. On other clouds the
+ * kops program rolls, with its own default for each.
+ */
+@Value.Immutable
+@ValueStyle
+public abstract class RollingUpdateOptions {
+  RollingUpdateOptions() {}
+
+  /** Starts with the defaults. */
+  public static Builder builder() {
+    return ImmutableRollingUpdateOptions.builder();
+  }
+
+  /** Returns the defaults. */
+  public static RollingUpdateOptions defaults() {
+    return builder().build();
+  }
+
+  /**
+   * Returns the drain that kops does: it <b>evicts pods with emptyDir data or without a
+   * controller</b>, and waits for budgets for up to 15 minutes.
+   */
+  public static DrainOptions kopsDrain() {
+    return DrainOptions.builder()
+        .evictUnmanagedPods(true)
+        .deleteEmptyDirData(true)
+        .waitOnBlockingBudgets(true)
+        .timeout(Duration.ofMinutes(15))
+        .build();
+  }
+
+  /** Whether to leave the rolling update out. */
+  @Value.Default
+  public boolean skip() {
+    return false;
+  }
+
+  /** The pause after a control-plane machine is ended. */
+  public abstract Optional<Duration> controlPlaneInterval();
+
+  /** The pause after a batch of workers or API servers is ended. */
+  public abstract Optional<Duration> nodeInterval();
+
+  /** The pause after a batch of bastions is ended. */
+  public abstract Optional<Duration> bastionInterval();
+
+  /** The pause between a drain and the end of its machines. */
+  public abstract Optional<Duration> postDrainDelay();
+
+  /**
+   * How nodes are drained; {@link #kopsDrain} by default. Outside AWS only its timeout may differ
+   * from that.
+   */
+  @Value.Default
+  public DrainOptions drain() {
+    return kopsDrain();
+  }
+
+  /**
+   * Whether a drain that times out stops the roll, the default. Else the machines are ended with
+   * their pods, <b>budgets or not</b>.
+   */
+  @Value.Default
+  public boolean failOnDrainError() {
+    return true;
+  }
+
+  /** Whether a validation that times out stops the roll, the default. Else it is a warning. */
+  @Value.Default
+  public boolean failOnValidate() {
+    return true;
+  }
+
+  /** How long each validation may fail; 15 minutes by default. */
+  @Value.Default
+  public Duration validationTimeout() {
+    return Duration.ofMinutes(15);
+  }
+
+  /**
+   * How often in a row the cluster must be valid after each batch; twice by default. With 0, only
+   * the group's own nodes have to be Ready.
+   */
+  @Value.Default
+  public int validateCount() {
+    return 2;
+  }
+
+  /** The time between two of those validations; 1 second unless set. For AWS only. */
+  public abstract Optional<Duration> validateInterval();
+
+  /** Whether to end machines without Kubernetes: <b>no drain and no validation</b>. */
+  @Value.Default
+  public boolean cloudOnly() {
+    return false;
+  }
+
+  /** Whether to replace machines that are up to date as well. */
+  @Value.Default
+  public boolean force() {
+    return false;
+  }
+
+  @Value.Check
+  void check() {
+    controlPlaneInterval().ifPresent(pause -> Checks.notNegative("controlPlaneInterval", pause));
+    nodeInterval().ifPresent(pause -> Checks.notNegative("nodeInterval", pause));
+    bastionInterval().ifPresent(pause -> Checks.notNegative("bastionInterval", pause));
+    postDrainDelay().ifPresent(pause -> Checks.notNegative("postDrainDelay", pause));
+    validateInterval().ifPresent(pause -> Checks.positive("validateInterval", pause));
+    Checks.positive("validationTimeout", validationTimeout());
+    Checks.notNegative("validateCount", validateCount());
+    drain()
+        .podSelector()
+        .ifPresent(
+            selector ->
+                Checks.that(
+                    false,
+                    "drain.podSelector",
+                    selector,
+                    "would leave the other pods to die undrained"));
+  }
+
+  /** Builds {@link RollingUpdateOptions}. */
+  public interface Builder {
+    Builder skip(boolean skip);
+
+    Builder controlPlaneInterval(Duration controlPlaneInterval);
+
+    Builder nodeInterval(Duration nodeInterval);
+
+    Builder bastionInterval(Duration bastionInterval);
+
+    Builder postDrainDelay(Duration postDrainDelay);
+
+    Builder drain(DrainOptions drain);
+
+    Builder failOnDrainError(boolean failOnDrainError);
+
+    Builder failOnValidate(boolean failOnValidate);
+
+    Builder validationTimeout(Duration validationTimeout);
+
+    Builder validateCount(int validateCount);
+
+    Builder validateInterval(Duration validateInterval);
+
+    Builder cloudOnly(boolean cloudOnly);
+
+    Builder force(boolean force);
+
+    RollingUpdateOptions build();
+  }
+}

@@ -1,0 +1,58 @@
+package io.nodepools.aws.kops;
+
+import io.nodepools.internal.Checks;
+import io.nodepools.internal.ValueStyle;
+import java.time.Duration;
+import org.immutables.value.Value;
+
+/** How long an update waits for the cluster to be valid after an apply. */
+@Value.Immutable
+@ValueStyle
+public abstract class ValidateOptions {
+  ValidateOptions() {}
+
+  /** Starts with the defaults. */
+  public static Builder builder() {
+    return ImmutableValidateOptions.builder();
+  }
+
+  /** Returns the defaults. */
+  public static ValidateOptions defaults() {
+    return builder().build();
+  }
+
+  /** Whether to leave this step out. A rolling update still validates between its batches. */
+  @Value.Default
+  public boolean skip() {
+    return false;
+  }
+
+  /** The limit; 15 minutes by default. */
+  @Value.Default
+  public Duration timeout() {
+    return Duration.ofMinutes(15);
+  }
+
+  /** The time between two attempts; 10 seconds by default. */
+  @Value.Default
+  public Duration pollInterval() {
+    return Duration.ofSeconds(10);
+  }
+
+  @Value.Check
+  void check() {
+    Checks.positive("timeout", timeout());
+    Checks.positive("pollInterval", pollInterval());
+  }
+
+  /** Builds {@link ValidateOptions}. */
+  public interface Builder {
+    Builder skip(boolean skip);
+
+    Builder timeout(Duration timeout);
+
+    Builder pollInterval(Duration pollInterval);
+
+    ValidateOptions build();
+  }
+}

@@ -1,0 +1,71 @@
+package io.nodepools.aws.kops.internal.cloud;
+
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.PoolNode;
+import io.nodepools.aws.internal.Machines;
+import io.nodepools.aws.kops.KopsSpec;
+import io.nodepools.aws.kops.internal.KopsYaml;
+import io.nodepools.aws.kops.internal.Rules;
+import io.nodepools.aws.kops.internal.Tree;
+import io.nodepools.internal.Text;
+import java.util.List;
+import java.util.Optional;
+import software.amazon.awssdk.services.autoscaling.model.AutoScalingGroup;
+
+/**
+ * One reading of an instance group and its machines. It has no Auto Scaling group before it is
+ * applied, nor ever if something like Karpenter launches its machines.
+ */
+record CloudGroup(
+    Tree document,
+    Optional<AutoScalingGroup> scalingGroup,
+    Optional<Machines> machines,
+    List<PoolNode> nodes) {
+  static boolean isBeingDeleted(AutoScalingGroup group) {
+    return group.status() != null && !group.status().isEmpty();
+  }
+
+  String name() {
+    return KopsYaml.nameOf(document);
+  }
+
+  KopsSpec.Role role() {
+    return AwsGroups.roleOf(document);
+  }
+
+  boolean isBeingDeleted() {
+    return scalingGroup.filter(group -> isBeingDeleted(group)).isPresent();
+  }
+
+  /** Whether something other than Auto Scaling launches its machines. */
+  boolean isManagedElsewhere() {
+    return scalingGroup.isEmpty() && (Rules.isKarpenter(document.at("spec")) || !nodes.isEmpty());
+  }
+
+  /** A second control-plane machine could not get the first one's etcd volumes. */
+  boolean canSurge() {
+    return !isManagedElsewhere() && role() != KopsSpec.Role.CONTROL_PLANE;
+  }
+
+  List<PoolNode> outdated() {
+    return nodes.stream().filter(node -> node.surplus() || !node.upToDate()).toList();
+  }
+
+  /**
+   * The engine takes a machine on standby for one whose replacement has begun, and would end it.
+   */
+  void requireNoneOnStandby() {
+    List<String> names =
+        machines.map(Machines::onStandby).orElse(List.of()).stream().map(PoolNode::name).toList();
+    if (!names.isEmpty()) {
+      throw new NodepoolException(
+          Code.BLOCKED,
+          "Instance group "
+              + name()
+              + " has "
+              + Text.nodes(names)
+              + " on standby; return that to service or end it first");
+    }
+  }
+}

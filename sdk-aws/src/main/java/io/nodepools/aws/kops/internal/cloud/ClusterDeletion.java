@@ -1,0 +1,38 @@
+package io.nodepools.aws.kops.internal.cloud;
+
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.aws.kops.DeleteOptions;
+import io.nodepools.aws.kops.internal.store.Layout;
+import io.nodepools.aws.kops.internal.store.StateRemoval;
+import io.nodepools.internal.engine.Calls;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.Step;
+import java.util.List;
+import java.util.Optional;
+
+/** Has kops delete a cluster, once it is certain that kops can also delete the state afterwards. */
+public final class ClusterDeletion {
+  private ClusterDeletion() {}
+
+  public static void run(Call call, Site site, DeleteOptions options) {
+    Optional<Layout> cluster = site.stored().find(call);
+    if (cluster.isEmpty()) {
+      return;
+    }
+    StateRemoval.check(call, cluster.get());
+    KopsCommands kops = site.kops();
+    kops.requireUsable(call);
+    Calls.perform(
+        call,
+        List.of(
+            Step.of(
+                "Delete the cloud resources and the state, with kops",
+                step -> kops.delete(step, options))));
+    if (site.stored().find(call).isPresent()) {
+      throw new NodepoolException(
+          Code.BACKEND_FAILURE,
+          "kops reported success, but cluster " + site.name() + " is still in the store");
+    }
+  }
+}

@@ -1,0 +1,185 @@
+package io.nodepools.aws.kops.internal.cloud;
+
+import io.nodepools.Blocker;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.ScaleOptions;
+import io.nodepools.Size;
+import io.nodepools.aws.kops.ApplyOptions;
+import io.nodepools.aws.kops.InstanceGroup;
+import io.nodepools.aws.kops.internal.KopsYaml;
+import io.nodepools.aws.kops.internal.Tree;
+import io.nodepools.aws.kops.internal.store.Documents;
+import io.nodepools.aws.kops.internal.store.Layout;
+import io.nodepools.aws.kops.internal.store.StoredCluster;
+import io.nodepools.internal.Checks;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.Step;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.TreeMap;
+import org.semver4j.Semver;
+import software.amazon.awssdk.services.autoscaling.model.AutoScalingGroup;
+
+/**
+ * Stores one instance group and has kops apply it. The store may hold no file of ours, so the group
+ * itself says, in two annotations, what a call that was cut off has still to do. They are a stored
+ * format.
+ */
+final class GroupApply {
+  /** {@link #PENDING} from a write until its apply, and then a hash of what was applied. */
+  static final String APPLIED = "nodepools.io/applied";
+
+  /** The desired count of a new pool, for which kops has no field, until Auto Scaling has it. */
+  static final String INITIAL_SIZE = "nodepools.io/initial-size";
+
+  private static final String PENDING = "pending";
+
+  private final KopsPool.Tools tools;
+  private final StoredCluster stored;
+
+  GroupApply(KopsPool.Tools tools) {
+    this.tools = tools;
+    this.stored = tools.site().stored();
+  }
+
+  static InstanceGroup.Builder sized(InstanceGroup.Builder group, Size size) {
+    return group
+        .minSize(size.min())
+        .maxSize(size.max())
+        .putAnnotation(INITIAL_SIZE, Integer.toString(size.desired()));
+  }
+
+  static OptionalInt initialSize(InstanceGroup group) {
+    String size = group.annotations().getOrDefault(INITIAL_SIZE, "");
+    return size.matches("[0-9]{1,9}")
+        ? OptionalInt.of(Integer.parseInt(size))
+        : OptionalInt.empty();
+  }
+
+  static boolean isPending(InstanceGroup group) {
+    return PENDING.equals(group.annotations().get(APPLIED));
+  }
+
+  /** Whether this library applied the group, and neither it nor the cluster has changed since. */
+  boolean isKnownToBeApplied(InstanceGroup group) {
+    return templateHash(group).equals(group.annotations().get(APPLIED));
+  }
+
+  /** Returns the steps, having refused all that is known to fail or to do harm. */
+  List<Step> steps(InstanceGroup wanted) {
+    Call call = tools.call();
+    String name = wanted.name();
+    InstanceGroup next =
+        Checks.argument(
+            () -> checkSubnets(wanted).toBuilder().putAnnotation(APPLIED, PENDING).build());
+    KopsCommands kops = tools.site().kops();
+    kops.requireMayApply(call, tools.cluster(), false);
+    boolean alone = kops.canApplySomeGroups(call);
+    List<String> others = requireHarmless(call, next, alone);
+    if (alone) {
+      call.warn(
+          "with this group, kops applies any stored change to the cluster's network, IAM and"
+              + " add-ons");
+    } else {
+      Semver version = kops.requireUsable(call);
+      call.warn(
+          "kops "
+              + version
+              + " cannot apply one group alone, so it also applies any stored change to the cluster"
+              + " and to "
+              + String.join(", ", others));
+    }
+    return List.of(
+        Step.of("Store instance group " + name, step -> stored.store(step, next)),
+        Step.of(
+            alone
+                ? "Apply instance group " + name + " with kops"
+                : "Apply the whole cluster with kops",
+            step -> {
+              requireHarmless(step, next, alone);
+              kops.apply(
+                  step,
+                  ApplyOptions.defaults(),
+                  alone ? List.of("--instance-group=" + name) : List.of());
+              finish(step, next);
+            }));
+  }
+
+  /** A subnet that does not exist would fail every later apply of the cluster, whoever makes it. */
+  private InstanceGroup checkSubnets(InstanceGroup group) {
+    List<String> known =
+        tools.cluster().cluster().items("spec.subnets").stream()
+            .flatMap(subnet -> subnet.text("name").stream())
+            .toList();
+    group
+        .spec()
+        .subnets()
+        .forEach(
+            subnet ->
+                Checks.that(
+                    known.contains(subnet),
+                    "subnet",
+                    subnet,
+                    "is not among the cluster's " + known));
+    return group;
+  }
+
+  /** Returns the names of the cluster's other groups. */
+  private List<String> requireHarmless(Call call, InstanceGroup next, boolean alone) {
+    List<Tree> others =
+        stored.allGroups(call).stream()
+            .filter(group -> !KopsYaml.nameOf(group).equals(next.name()))
+            .toList();
+    List<Tree> applied = new ArrayList<>(alone ? List.of() : others);
+    applied.add(stored.document().apply(next));
+    List<Blocker> blockers =
+        new ArrayList<>(ApplyHazards.lowerMaximums(call, tools.aws(), applied));
+    Layout cluster = stored.read(call);
+    ApplyHazards.laggingControlPlane(call, tools.port(), cluster)
+        .ifPresent(running -> blockers.add(ApplyHazards.skew(running, cluster)));
+    if (!blockers.isEmpty()) {
+      throw new NodepoolException(
+          Code.BLOCKED, "Cannot apply instance group " + next.name(), blockers);
+    }
+    return others.stream().map(KopsYaml::nameOf).toList();
+  }
+
+  private void finish(Call call, InstanceGroup applied) {
+    AutoScalingGroup made =
+        tools
+            .aws()
+            .scalingGroup(call, stored.document().apply(applied))
+            .orElseThrow(
+                () ->
+                    new NodepoolException(
+                        Code.BACKEND_FAILURE,
+                        "kops reported success, but instance group "
+                            + applied.name()
+                            + " has no Auto Scaling group in "
+                            + tools.aws().aws().region()));
+    int desired = Math.min(made.maxSize(), initialSize(applied).orElse(0));
+    if (desired > made.desiredCapacity()) {
+      tools.aws().api().boundsOf(made).send(call, ScaleOptions.builder().desired(desired).build());
+    }
+    // If somebody has edited the group meanwhile, the hash says that their edit is not applied.
+    stored
+        .findGroup(call, applied.name())
+        .map(stored.view())
+        .ifPresent(
+            now -> {
+              Map<String, String> annotations = new TreeMap<>(now.annotations());
+              annotations.remove(INITIAL_SIZE);
+              annotations.put(APPLIED, templateHash(applied));
+              stored.store(call, now.toBuilder().annotations(annotations).build());
+            });
+  }
+
+  private String templateHash(InstanceGroup group) {
+    Tree template = stored.document().apply(group).at("spec").without("minSize").without("maxSize");
+    return Documents.revisionOf(
+        Tree.EMPTY.with("group", template).with("cluster", tools.cluster().cluster().at("spec")));
+  }
+}

@@ -1,0 +1,131 @@
+package io.nodepools.aws.kops.internal.cloud;
+
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.NodepoolOptions;
+import io.nodepools.Size;
+import io.nodepools.Summary;
+import io.nodepools.aws.internal.InstanceTypes;
+import io.nodepools.aws.internal.NodeIndex;
+import io.nodepools.aws.kops.InstanceGroup;
+import io.nodepools.aws.kops.KopsSpec;
+import io.nodepools.aws.kops.internal.KopsYaml;
+import io.nodepools.aws.kops.internal.Rules;
+import io.nodepools.aws.kops.internal.store.Documents;
+import io.nodepools.aws.kops.internal.store.Layout;
+import io.nodepools.internal.Checks;
+import io.nodepools.spi.Backend;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.ClusterPort;
+import io.nodepools.spi.NodeShape;
+import io.nodepools.spi.NodepoolDriver;
+import io.nodepools.spi.Pool;
+import io.nodepools.spi.Step;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.BiFunction;
+import software.amazon.awssdk.services.autoscaling.model.AutoScalingGroup;
+
+/** The driver of a cluster's instance groups. */
+public final class KopsDriver implements NodepoolDriver<KopsSpec> {
+  private final Site site;
+  private final ClusterPort port;
+  private final InstanceTypes types;
+  private final BiFunction<KopsPool.Tools, CloudGroup, Pool<KopsSpec>> reading;
+
+  public KopsDriver(Site site, ClusterPort port) {
+    this(site, port, KopsPool::new);
+  }
+
+  KopsDriver(
+      Site site, ClusterPort port, BiFunction<KopsPool.Tools, CloudGroup, Pool<KopsSpec>> reading) {
+    this.site = site;
+    this.port = port;
+    this.types = new InstanceTypes(site.connection().orElseThrow());
+    this.reading = reading;
+  }
+
+  @Override
+  public Backend<KopsSpec> backend() {
+    return new KopsBackend();
+  }
+
+  @Override
+  public List<Summary> list(Call call) {
+    KopsPool.Tools tools = tools(call);
+    Documents.Found found = site.stored().groups(call);
+    Map<String, AutoScalingGroup> scalingGroups = tools.aws().scalingGroups(call);
+    NodeIndex index = new NodeIndex(call, port, "");
+    Queue<Summary> pools = new ConcurrentLinkedQueue<>();
+    found.unreadable().forEach((name, why) -> pools.add(failed(name, why)));
+    call.forEach(
+        found.documents().values(),
+        group -> {
+          try {
+            Optional<AutoScalingGroup> scalingGroup =
+                Optional.ofNullable(scalingGroups.get(tools.aws().scalingGroupName(group)));
+            pools.add(
+                reading.apply(tools, tools.aws().read(call, group, scalingGroup, index)).summary());
+          } catch (NodepoolException e) {
+            if (!Set.of(Code.UNSUPPORTED, Code.NOT_FOUND, Code.BACKEND_FAILURE)
+                .contains(e.code())) {
+              throw e;
+            }
+            pools.add(failed(KopsYaml.nameOf(group), e.reason()));
+          }
+        });
+    return List.copyOf(pools);
+  }
+
+  @Override
+  public Optional<Pool<KopsSpec>> read(Call call, String name) {
+    KopsPool.Tools tools = tools(call);
+    return site.stored()
+        .findGroup(call, name)
+        .map(group -> reading.apply(tools, tools.aws().read(call, group, port)));
+  }
+
+  @Override
+  public List<Step> create(Call call, NodepoolOptions<KopsSpec> options) {
+    KopsPool.Tools tools = tools(call);
+    InstanceGroup group =
+        Checks.argument(
+            () ->
+                GroupApply.sized(
+                        InstanceGroup.builder(options.name(), options.spec()), options.size())
+                    .nodeLabels(options.labels())
+                    .putNodeLabel(Rules.GROUP_LABEL, options.name())
+                    .taints(options.taints())
+                    .build());
+    if (tools.aws().scalingGroup(call, site.stored().document().apply(group)).isPresent()) {
+      throw new NodepoolException(
+          Code.CONFLICT,
+          "Pool "
+              + options.name()
+              + " is not in the store, but still has an Auto Scaling group, which kops would take"
+              + " over");
+    }
+    return new GroupApply(tools).steps(group);
+  }
+
+  @Override
+  public NodeShape shape(Call call, NodepoolOptions<KopsSpec> options) {
+    return GroupShape.of(tools(call), options.name(), options.spec());
+  }
+
+  private KopsPool.Tools tools(Call call) {
+    Layout cluster = site.stored().read(call);
+    return new KopsPool.Tools(call, site, cluster, site.groups(cluster), port, types);
+  }
+
+  private static Summary failed(String name, String why) {
+    return Summary.builder(name, Size.of(0), List.of())
+        .status(Summary.Status.FAILED)
+        .statusReason(why)
+        .build();
+  }
+}

@@ -1,0 +1,111 @@
+package io.nodepools.aws.kops.internal.cloud;
+
+import static java.util.stream.Collectors.toSet;
+
+import io.nodepools.ClusterNode;
+import io.nodepools.PoolNode;
+import io.nodepools.UpdateOptions;
+import io.nodepools.aws.kops.KopsSpec;
+import io.nodepools.internal.Text;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.ClusterPort;
+import io.nodepools.spi.NodeEdit;
+import io.nodepools.spi.Step;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** The steps by which the machines of one reading of a group are replaced. */
+final class Replacement {
+  /** Kubernetes takes a node with this label out of the load balancers of Services. */
+  private static final NodeEdit OUT_OF_SERVICES =
+      NodeEdit.builder()
+          .update(
+              UpdateOptions.builder()
+                  .putLabel("node.kubernetes.io/exclude-from-external-load-balancers", "")
+                  .build())
+          .build();
+
+  private final AwsGroups aws;
+  private final ClusterPort port;
+  private final CloudGroup group;
+
+  Replacement(AwsGroups aws, ClusterPort port, CloudGroup group) {
+    this.aws = aws;
+    this.port = port;
+    this.group = group;
+  }
+
+  static List<String> names(List<PoolNode> machines) {
+    return machines.stream().map(PoolNode::name).toList();
+  }
+
+  static Set<String> ids(List<PoolNode> machines) {
+    return machines.stream().map(PoolNode::id).collect(toSet());
+  }
+
+  List<Step> surge(Call call, List<PoolNode> going) {
+    return Stream.concat(
+            staleWarmPool(call).stream(), group.machines().orElseThrow().surge(going).stream())
+        .toList();
+  }
+
+  List<Step> retire(Call call, List<PoolNode> going) {
+    requireOwnNodes(call, going);
+    List<Step> steps = new ArrayList<>(staleWarmPool(call));
+    if (group.machines().isPresent()) {
+      steps.addAll(group.machines().get().retire(going));
+    } else if (!going.isEmpty()) {
+      steps.add(
+          Step.of(
+              "Terminate " + Text.nodes(names(going)),
+              step -> aws.terminate(step, List.copyOf(ids(going)))));
+    }
+    return steps;
+  }
+
+  List<Step> leaveLoadBalancers(List<PoolNode> going) {
+    List<ClusterNode> nodes = going.stream().flatMap(machine -> machine.node().stream()).toList();
+    if (nodes.isEmpty()) {
+      return List.of();
+    }
+    return List.of(
+        Step.of(
+            "Take " + Text.nodes(names(going)) + " out of any load balancers",
+            call -> {
+              call.forEach(nodes, node -> port.edit(call, node, OUT_OF_SERVICES));
+              group
+                  .scalingGroup()
+                  .map(found -> new LoadBalancers(aws.aws(), found))
+                  .ifPresent(balancers -> balancers.deregister(call, ids(going)));
+            }));
+  }
+
+  /** Replacements come from the warm pool first, and would be as outdated as what they replace. */
+  List<Step> staleWarmPool(Call call) {
+    return warmInstances(call, false).isEmpty() ? List.of() : List.of(refreshWarmPool(false));
+  }
+
+  Step refreshWarmPool(boolean all) {
+    return Step.of(
+        "Terminate the "
+            + (all ? "" : "outdated ")
+            + "instances in the warm pool of "
+            + group.name(),
+        call -> aws.terminate(call, warmInstances(call, all)));
+  }
+
+  List<String> warmInstances(Call call, boolean all) {
+    return group.scalingGroup().map(found -> aws.warmInstances(call, found, all)).orElse(List.of());
+  }
+
+  /** One Node among the group's machines is proof enough of the right cluster. */
+  void requireOwnNodes(Call call, List<PoolNode> going) {
+    if (going.stream().anyMatch(machine -> machine.failure().isEmpty())
+        && group.role() != KopsSpec.Role.BASTION
+        && group.nodes().stream().allMatch(machine -> machine.node().isEmpty())) {
+      aws.requireOwnNodes(call, port);
+    }
+  }
+}

@@ -1,0 +1,127 @@
+package io.nodepools.aws.kops.internal.cloud;
+
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolException.Code;
+import io.nodepools.PoolNode;
+import io.nodepools.UpgradeOptions;
+import io.nodepools.aws.kops.KopsSpec;
+import io.nodepools.aws.kops.RollingUpdateOptions;
+import io.nodepools.internal.Text;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.Step;
+import io.nodepools.spi.TemplateChange;
+import io.nodepools.spi.Timekeeper;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * An instance group as a cluster's rolling update hands it to the engine: it is never applied, it
+ * may be of the control plane, and it makes the pauses that the caller asked for.
+ */
+final class RolledGroup extends KopsPool {
+  private static final Duration RETURN_POLL = Duration.ofSeconds(1);
+
+  private final Tools tools;
+  private final CloudGroup cloud;
+  private final RollingUpdateOptions options;
+  private final boolean soleApiServer;
+
+  RolledGroup(Tools tools, CloudGroup cloud, RollingUpdateOptions options, boolean soleApiServer) {
+    super(tools, cloud);
+    this.tools = tools;
+    this.cloud = cloud;
+    this.options = options;
+    this.soleApiServer = soleApiServer;
+  }
+
+  static List<Step> pause(String reason, Optional<Duration> length) {
+    return length.filter(duration -> !duration.isZero()).stream()
+        .map(
+            duration ->
+                Step.of(
+                    "Pause for " + Text.duration(duration) + " " + reason,
+                    call -> call.pause(duration)))
+        .toList();
+  }
+
+  static List<Step> interval(RollingUpdateOptions options, KopsSpec.Role role) {
+    return pause(
+        "between machines",
+        switch (role) {
+          case CONTROL_PLANE -> options.controlPlaneInterval();
+          case BASTION -> options.bastionInterval();
+          case NODE, API_SERVER -> options.nodeInterval();
+        });
+  }
+
+  @Override
+  public List<Step> repair() {
+    return List.of();
+  }
+
+  @Override
+  public TemplateChange upgrade(UpgradeOptions unused) {
+    return TemplateChange.of(List.of(), cloud.outdated());
+  }
+
+  /** The drain itself reaches a sole API server through its load balancer. */
+  @Override
+  public List<Step> beforeDrain(List<PoolNode> going) {
+    return soleApiServer ? List.of() : super.beforeDrain(going);
+  }
+
+  @Override
+  public List<Step> retire(List<PoolNode> going) {
+    boolean drained = going.stream().anyMatch(machine -> machine.node().isPresent());
+    List<Step> steps =
+        new ArrayList<>(
+            pause("after the drain", options.postDrainDelay().filter(unused -> drained)));
+    steps.addAll(super.retire(going));
+    if (soleApiServer) {
+      steps.add(
+          Step.of(
+              "Wait until the only API server is back",
+              call -> awaitReturn(call, Replacement.ids(going))));
+    }
+    steps.addAll(interval(options, cloud.role()));
+    return steps;
+  }
+
+  @Override
+  public boolean outlastsFailedDrain() {
+    return !options.failOnDrainError();
+  }
+
+  @Override
+  public boolean outlastsFailedGate() {
+    return !options.failOnValidate();
+  }
+
+  @Override
+  void requireReplaceable() {}
+
+  /**
+   * The engine bears with a silent API server for a few minutes, and a new one takes longer than
+   * that to boot. Once the time for validation is up, the engine's gate says what is wrong.
+   */
+  private void awaitReturn(Call call, Set<String> ended) {
+    Timekeeper time = tools.port().time();
+    long began = time.nanoTime();
+    while (Duration.ofNanos(time.nanoTime() - began).compareTo(options.validationTimeout()) < 0) {
+      try {
+        if (tools.aws().read(call, cloud.document(), tools.port()).nodes().stream()
+            .anyMatch(machine -> machine.node().isPresent() && !ended.contains(machine.id()))) {
+          return;
+        }
+      } catch (NodepoolException e) {
+        if (e.code() != Code.UNREACHABLE && e.code() != Code.UNAVAILABLE) {
+          throw e;
+        }
+      }
+      call.pause(RETURN_POLL);
+    }
+  }
+}
