@@ -1,17 +1,31 @@
 package io.nodepools.custom;
 
 import io.nodepools.Nodepools;
+import io.nodepools.testkit.AutoscalerContract;
 import io.nodepools.testkit.FakeCluster;
 import io.nodepools.testkit.NodepoolContract;
 import io.nodepools.testkit.Workloads;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.io.TempDir;
 
 class KubesprayContractTest extends NodepoolContract<KubespraySpec> {
   private FakeSite site;
   private Nodepools<KubespraySpec> pools;
+
+  @Nested
+  class Autoscaling extends AutoscalerContract<KubespraySpec> {
+    Autoscaling() {
+      super(KubesprayContractTest.this);
+    }
+
+    @Override
+    protected boolean knowsMachinesBeforeTheyRun() {
+      return false;
+    }
+  }
 
   @BeforeEach
   void install(@TempDir Path directory) {

@@ -16,13 +16,18 @@ import io.nodepools.Result;
 import io.nodepools.RolloutOptions;
 import io.nodepools.RunOptions;
 import io.nodepools.Size;
+import io.nodepools.custom.fixtures.Ansible;
 import io.nodepools.custom.fixtures.Lab;
+import io.nodepools.custom.internal.SpecJson;
 import io.nodepools.custom.internal.state.StateJson;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.Threads;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.testkit.LocalControlPlaneExtension;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -226,11 +231,103 @@ class LocalRunnerIT {
     cluster("cancel").reconcile(spec);
     assertThat(cluster("cancel").status().orElseThrow().phase())
         .isEqualTo(ClusterStatus.Phase.PROVISIONED);
+  }
+
+  @Test
+  void adoptsARunningClusterAndRenewsCredentialsThatAreRefused() throws IOException {
+    ClusterSpec spec =
+        lab.spec().addMachine(lab.machine("running")).controlPlane(List.of("running")).build();
+    Ansible.run(
+        state,
+        lab.checkout().resolveSibling("machine.sh").toString(),
+        "install",
+        "running",
+        "1.33.7");
+    Ansible.run(
+        state, "/bin/chmod", "a+r", lab.home("running").resolve("etc/admin.conf").toString());
 
     FakeSite.failure(
         Code.CONFLICT, "already holds a node", () -> cluster("second").reconcile(spec));
     assertThat(cluster("second").adopt(spec).changed()).isTrue();
     assertThat(cluster("second").plan(spec).steps()).isEmpty();
+
+    Path record = state.resolve("second/state.json");
+    JsonObject expired = StateJson.parse(Lab.read(record));
+    JsonObject kubeconfig = StateJson.parse(Json.text(expired, "confidential", "kubeconfig"));
+    Json.objects(kubeconfig, "users").get(0).add("user", Json.object("token", "expired"));
+    Json.at(expired, "confidential").addProperty("kubeconfig", kubeconfig.toString());
+    Files.writeString(record, expired.toString());
+    FakeSite.failure(Code.UNAUTHENTICATED, "", () -> cluster("second").plan(spec));
+    cluster("second").reconcile(spec);
+    assertThat(cluster("second").status().orElseThrow().conditions())
+        .allMatch(ClusterCondition::holds);
+  }
+
+  @Test
+  void aPlaybookThatOutlivesItsKilledCallerIsAwaitedBeforeTheNext() throws Exception {
+    ClusterSpec spec =
+        lab.spec().addMachine(lab.machine("orphan")).controlPlane(List.of("orphan")).build();
+    Path specFile = Files.writeString(state.resolve("spec.json"), SpecJson.write(spec).toString());
+    lab.hold("orphan");
+    Process caller =
+        new ProcessBuilder(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-XX:TieredStopAtLevel=1",
+                "-cp",
+                System.getProperty("java.class.path"),
+                Caller.class.getName(),
+                specFile.toString(),
+                lab.checkout().toString(),
+                Ansible.bin().toString(),
+                state.toString())
+            .redirectErrorStream(true)
+            .redirectOutput(state.resolve("caller.log").toFile())
+            .start();
+    try {
+      Lab.await(
+          "the playbook is on the machine",
+          () -> lab.log().contains("install orphan") || !caller.isAlive());
+      assertThat(caller.isAlive()).as(Lab.read(state.resolve("caller.log"))).isTrue();
+      FakeSite.failure(Code.BUSY, "pid " + caller.pid(), () -> cluster("killed").reconcile(spec));
+    } finally {
+      caller.destroyForcibly().waitFor();
+    }
+
+    FakeSite.failure(
+        Code.TIMEOUT,
+        "timed out",
+        () ->
+            cluster("killed")
+                .reconcile(
+                    spec,
+                    ReconcileOptions.defaults(),
+                    RunOptions.builder().timeout(Duration.ofSeconds(2)).build()));
+    assertThat(cluster("killed").plan(spec).steps())
+        .startsWith("Wait for the earlier run to install the cluster on orphan");
+    assertThat(lab.log()).containsOnlyOnce("install orphan");
+    lab.mend("orphan");
+    cluster("killed").reconcile(spec);
+
+    assertThat(cluster("killed").status().orElseThrow().phase())
+        .isEqualTo(ClusterStatus.Phase.PROVISIONED);
+  }
+
+  /** Reconciles in a process of its own. */
+  public static final class Caller {
+    private Caller() {}
+
+    public static void main(String[] arguments) {
+      JsonObject spec = StateJson.parse(Lab.read(Path.of(arguments[0])));
+      KubesprayCluster.builder("killed")
+          .stateIn(Path.of(arguments[3]))
+          .runner(
+              LocalRunner.builder(Path.of(arguments[1]))
+                  .ansibleDirectory(Path.of(arguments[2]))
+                  .putEnvironment("ANSIBLE_HOME", arguments[3])
+                  .build())
+          .build()
+          .reconcile(SpecJson.stored().cluster(spec, SpecJson.stored().machines(spec)));
+    }
   }
 
   private KubesprayCluster cluster(String name) {

@@ -34,7 +34,9 @@ public final class KubesprayBackend implements Backend<KubespraySpec> {
 
   @Override
   public NodeShape shape(KubespraySpec spec) {
+    // The hardware is not known, only the kubelet's usual limit.
     return NodeShape.builder()
+        .putAllocatable("pods", 110)
         .kubernetesVersion(spec.kubernetesVersion())
         .machineType("own machines")
         .build();

@@ -17,7 +17,6 @@ import io.nodepools.custom.internal.state.Member;
 import io.nodepools.custom.internal.state.PoolNote;
 import io.nodepools.custom.internal.state.Transitions;
 import io.nodepools.internal.Text;
-import io.nodepools.spi.NodeShape;
 import io.nodepools.spi.Pool;
 import io.nodepools.spi.Step;
 import io.nodepools.spi.TemplateChange;
@@ -101,20 +100,6 @@ final class MachinePool implements Pool<KubespraySpec> {
         && spec.kubernetesVersion().map(wanted -> Versions.covers(wanted, version())).orElse(true);
   }
 
-  /** The hardware is not known, so a node that runs stands for the next one. */
-  @Override
-  public Optional<NodeShape> shape() {
-    return nodes.stream()
-        .flatMap(node -> node.node().stream())
-        .findFirst()
-        .map(
-            node -> {
-              NodeShape.Builder shape = new KubesprayBackend().shape(spec()).toBuilder();
-              node.allocatable().forEach(shape::putAllocatable);
-              return shape.build();
-            });
-  }
-
   /** Each join awaits its own Nodes. A skipped worker, or one with no network, is never ready. */
   @Override
   public boolean nodesCanJoin() {
@@ -189,7 +174,15 @@ final class MachinePool implements Pool<KubespraySpec> {
                       Transitions.dropped(
                           member.dropped(), options, after.roles().markingsOf(name))));
         };
+    boolean unfinished =
+        pool.machines().stream()
+            .anyMatch(
+                name ->
+                    registered.containsKey(name)
+                        && !isLeaving(name)
+                        && !state.member(name).dropped().equals(Member.NOTHING_DROPPED));
     if (next.equals(pool)
+        && !unfinished
         && new Markings(change.apply(state), registered, options.taints()::contains)
             .differing()
             .isEmpty()) {

@@ -1,12 +1,8 @@
 package io.nodepools.custom.internal.cluster;
 
-import io.nodepools.Change;
-import io.nodepools.ClusterNode;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
-import io.nodepools.UpgradeOptions;
 import io.nodepools.custom.ClusterSpec;
-import io.nodepools.custom.KubespraySpec;
 import io.nodepools.custom.ReconcileOptions;
 import io.nodepools.custom.WorkerPool;
 import io.nodepools.custom.internal.Ids;
@@ -18,12 +14,7 @@ import io.nodepools.custom.internal.state.Member;
 import io.nodepools.custom.internal.state.Operation;
 import io.nodepools.custom.internal.state.SpareNote;
 import io.nodepools.custom.internal.state.Transitions;
-import io.nodepools.internal.Checks;
 import io.nodepools.internal.Text;
-import io.nodepools.internal.engine.Calls;
-import io.nodepools.internal.engine.Marks;
-import java.util.Collection;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,34 +28,28 @@ import java.util.stream.Stream;
  *
  * <p>Machines leave before any joins, so that a dead one blocks nothing and an address can be
  * reused. They join at the version that the control plane has, and the control plane is upgraded
- * before any pool. Each step records only its own part of the target, and {@code expected} follows
- * the record as the steps so far will leave it.
+ * before any pool. Each step records only its own part of the target.
  */
 final class Reconciliation {
   private final Session session;
   private final Target target;
-  private final ReconcileOptions options;
-  private final Level last;
+
   private final Roles wanted;
   private final Drains drains;
   private final Membership membership;
   private final Outline outline = new Outline();
-  private final Map<String, ClusterNode> nodes;
-  private ClusterState expected;
-
-  /** A spec to record, and the minor number of the release that goes with it. */
-  private record Level(ClusterSpec spec, int release) {}
+  private final Course course;
+  private final Upgrades upgrades;
 
   private Reconciliation(Session session, Target target, ReconcileOptions options) {
     this.session = session;
     this.target = target;
-    this.options = options;
-    this.last = new Level(target.spec(), target.release().minor());
+
     this.wanted = new Roles(target.spec());
     this.drains = new Drains(session, options.drain());
     this.membership = new Membership(session);
-    this.expected = session.state();
-    this.nodes = new HashMap<>(session.nodes(expected.roles().members()));
+    this.course = new Course(session, outline);
+    this.upgrades = new Upgrades(session, course, outline, target, options);
   }
 
   static Intent intent(Site site, ClusterSpec spec, ReconcileOptions options) {
@@ -122,61 +107,64 @@ final class Reconciliation {
   }
 
   private Outline update() {
-    record(
+    course.record(
         "Record how the machines are reached",
         state -> state.toBuilder().spec(Specs.withAccessOf(state.spec(), target.spec())).build());
     putBack();
     remove();
-    checkVersions();
+    upgrades.checkVersions();
     // An upgrade that has begun is finished first: no worker may be ahead of the control plane.
-    boolean upgradeBegun = expected.isControlPlaneBehind();
-    Level before = upgradeBegun ? last : beforeUpgrade();
-    record("Record the spec", recording(before, List.of()));
+    boolean upgradeBegun = course.expected.isControlPlaneBehind();
+    Course.Level before = upgradeBegun ? target.level() : beforeUpgrade();
+    course.record("Record the spec", course.recording(before, List.of()));
     if (upgradeBegun) {
-      upgradeControlPlane();
+      upgrades.upgradeControlPlane();
     }
     joinWorkers(before);
     mark();
     // cluster.yml goes over every machine, and would update an outdated one without a drain.
-    boolean appendsFirst = outdated(expected, expected.roles().members()).isEmpty();
+    boolean appendsFirst =
+        course.outdated(course.expected, course.expected.roles().members()).isEmpty();
     if (appendsFirst) {
       append(before);
     }
-    upgradeControlPlane();
-    record("Record the spec", recording(last, List.of()));
-    target.spec().pools().forEach(this::upgradePool);
+    upgrades.upgradeControlPlane();
+    course.record("Record the spec", course.recording(target.level(), List.of()));
+    target.spec().pools().forEach(upgrades::upgradePool);
     if (!appendsFirst) {
-      append(last);
+      append(target.level());
     }
-    expected.roles().core().stream()
-        .filter(name -> wanted.isNode(name) && isLost(session.state(), name))
+    course.expected.roles().core().stream()
+        .filter(name -> wanted.isNode(name) && course.isLost(session.state(), name))
         .forEach(name -> outline.warnings.add(name + " has no Node; restart its kubelet"));
     return outline;
   }
 
   private void putBack() {
     List<String> staying =
-        expected.at(Member.Stage.DRAINING).stream().filter(wanted.members()::contains).toList();
+        course.expected.at(Member.Stage.DRAINING).stream()
+            .filter(wanted.members()::contains)
+            .toList();
     if (!staying.isEmpty()) {
       outline.add(
           "Uncordon " + Text.nodes(staying) + ", left cordoned by an earlier call",
           () -> drains.putBack(staying));
-      expected = Transitions.withStage(expected, staying, Member.Stage.JOINED);
+      course.expected = Transitions.withStage(course.expected, staying, Member.Stage.JOINED);
     }
   }
 
   private void remove() {
     List<String> leaving =
-        expected.roles().members().stream()
+        course.expected.roles().members().stream()
             .filter(
                 name ->
                     !wanted.members().contains(name)
-                        || expected.member(name).stage() == Member.Stage.LEAVING)
+                        || course.expected.member(name).stage() == Member.Stage.LEAVING)
             .toList();
     if (leaving.isEmpty()) {
       return;
     }
-    List<String> registered = leaving.stream().filter(nodes::containsKey).toList();
+    List<String> registered = leaving.stream().filter(course.nodes::containsKey).toList();
     outline.removed.addAll(leaving);
     outline.warnings.addAll(drains.foresee(outline, registered, true));
     leaving.stream()
@@ -197,22 +185,13 @@ final class Reconciliation {
         () -> membership.remove(leaving, Transitions::fitted));
     Map<String, SpareNote> notes = new LinkedHashMap<>();
     leaving.forEach(name -> notes.put(name, new SpareNote(SpareNote.Kind.RELEASED, "")));
-    expected = Transitions.fitted(Transitions.withSpares(expected, notes));
-    leaving.forEach(nodes::remove);
-  }
-
-  private void checkVersions() {
-    for (String name : Commands.bystanders(expected, session.dead().skippedWorkers())) {
-      String actual = Versions.actual(expected, name, nodes.get(name));
-      if (!actual.equals(wanted.versionOf(name))) {
-        Versions.checkStep("Machine " + name, actual, wanted.versionOf(name));
-      }
-    }
+    course.expected = Transitions.fitted(Transitions.withSpares(course.expected, notes));
+    leaving.forEach(course.nodes::remove);
   }
 
   /** The target at the version and release that the cluster has now. */
-  private Level beforeUpgrade() {
-    String version = expected.spec().kubernetesVersion();
+  private Course.Level beforeUpgrade() {
+    String version = course.expected.spec().kubernetesVersion();
     List<WorkerPool> pools =
         target.spec().pools().stream()
             .map(
@@ -223,48 +202,28 @@ final class Reconciliation {
                                 .filter(held -> !Versions.isOlder(version, held)))
                         .build())
             .toList();
-    return new Level(
+    return new Course.Level(
         target.spec().toBuilder().kubernetesVersion(version).pools(pools).build(),
-        expected.release());
+        course.expected.release());
   }
 
-  /** Records a spec for the machines that have a role already, and for these newcomers. */
-  private UnaryOperator<ClusterState> recording(Level next, List<String> newcomers) {
-    Set<String> added = Set.copyOf(newcomers);
-    return state ->
-        Transitions.fitted(
-            Transitions.withSpec(
-                state,
-                Specs.withRolesFor(
-                    next.spec(), name -> state.members().containsKey(name) || added.contains(name)),
-                next.release(),
-                session.site().time().now()));
-  }
-
-  private void record(String description, UnaryOperator<ClusterState> change) {
-    ClusterState next = Checks.argument(() -> change.apply(expected));
-    if (!next.equals(expected)) {
-      outline.add(description, () -> session.save(change));
-      expected = next;
-    }
-  }
-
-  private void joinWorkers(Level at) {
+  private void joinWorkers(Course.Level at) {
     join(
         Operation.Kind.JOIN,
         at,
         wanted.workers().stream()
             .filter(
                 name ->
-                    !expected.members().containsKey(name)
-                        || (!isSkipped(name) && (isJoining(name) || isLost(expected, name))))
+                    !course.expected.members().containsKey(name)
+                        || (!course.isSkipped(name)
+                            && (isJoining(name) || course.isLost(course.expected, name))))
             .toList());
   }
 
-  private void append(Level at) {
+  private void append(Course.Level at) {
     List<String> machines =
         target.spec().controlPlane().stream()
-            .filter(name -> !expected.members().containsKey(name) || isJoining(name))
+            .filter(name -> !course.expected.members().containsKey(name) || isJoining(name))
             .toList();
     if (!machines.isEmpty()) {
       outline.warnings.add(
@@ -276,16 +235,16 @@ final class Reconciliation {
     join(Operation.Kind.APPEND, at, machines);
   }
 
-  private void join(Operation.Kind kind, Level at, List<String> machines) {
+  private void join(Operation.Kind kind, Course.Level at, List<String> machines) {
     if (!machines.isEmpty()) {
-      UnaryOperator<ClusterState> assign = recording(at, machines);
+      UnaryOperator<ClusterState> assign = course.recording(at, machines);
       outline.add(kind.order(machines), () -> membership.join(kind, machines, assign));
-      expected = installed(assign.apply(expected), machines);
+      course.expected = course.installed(assign.apply(course.expected), machines);
     }
   }
 
   private void mark() {
-    Markings markings = new Markings(expected, nodes, taint -> true);
+    Markings markings = new Markings(course.expected, course.nodes, taint -> true);
     List<String> evicting = markings.evicting();
     if (!evicting.isEmpty()) {
       outline.warnings.addAll(drains.foresee(outline, evicting, false));
@@ -317,115 +276,7 @@ final class Reconciliation {
     markings.apply(session);
   }
 
-  private void upgradeControlPlane() {
-    UnaryOperator<ClusterState> change = recording(last, List.of());
-    ClusterState next = change.apply(expected);
-    List<String> core = Commands.bystanders(next, next.roles().workers());
-    if (outdated(next, core).isEmpty()) {
-      return;
-    }
-    foreseeUpgrade(core);
-    String title = Operation.Kind.UPGRADE_CORE.title(core);
-    outline.add(
-        "Bring the control plane on "
-            + Text.some(core)
-            + " to "
-            + target.spec().kubernetesVersion()
-            + " and the spec's settings with "
-            + target.release()
-            + ", one machine at a time",
-        () -> {
-          session.reach().requireBystanders(title);
-          Collection<ClusterNode> before = session.nodes(core).values();
-          new Operations(session)
-              .perform(
-                  Operation.Kind.UPGRADE_CORE,
-                  core,
-                  state -> Drains.aboutToCordon(change.apply(state), before),
-                  drains.asVariables());
-          drains.putBack(core);
-        });
-    expected = installed(next, core);
-  }
-
-  private void upgradePool(WorkerPool pool) {
-    List<String> behind = outdated(expected, pool.machines());
-    List<String> skipped =
-        pool.machines().stream()
-            .filter(name -> isSkipped(name) && Versions.isOutdated(expected, name, nodes.get(name)))
-            .toList();
-    if (!skipped.isEmpty()) {
-      outline.warnings.add(Text.some(skipped) + " will stay outdated, being skipped");
-    }
-    boolean leftMarked =
-        pool.machines().stream()
-            .filter(name -> !isSkipped(name))
-            .map(nodes::get)
-            .anyMatch(node -> node != null && Marks.isChosenForUpgrade(node));
-    if (behind.isEmpty() && !leftMarked) {
-      return;
-    }
-    foreseeUpgrade(behind);
-    Change<KubespraySpec> change =
-        Change.<KubespraySpec>upgrade(pool.name(), UpgradeOptions.builder().build())
-            .withDrain(options.drain())
-            .withRollout(options.rollout());
-    outline.add(
-        behind.isEmpty()
-            ? "Uncordon the upgraded nodes of pool " + pool.name()
-            : "Drain "
-                + Text.nodes(behind)
-                + " of pool "
-                + pool.name()
-                + " in batches, and bring them to "
-                + pool.kubernetesVersion().orElse(target.spec().kubernetesVersion())
-                + " and the spec's settings",
-        () -> Calls.nested(session.call(), run -> PoolDriver.within(session).apply(change, run)));
-  }
-
-  /** The drain's own warnings are for nodes that are emptied together, which these are not. */
-  private void foreseeUpgrade(List<String> machines) {
-    drains.foresee(outline, machines.stream().filter(nodes::containsKey).toList(), false);
-    machines.stream()
-        .filter(name -> wanted.isNode(name) && !nodes.containsKey(name))
-        .forEach(outline.drained::add);
-    if (options.drain().disableEviction()) {
-      outline.warnings.add(
-          "pods are deleted rather than evicted, so disruption budgets do not hold");
-    }
-  }
-
-  private List<String> outdated(ClusterState state, Collection<String> names) {
-    return names.stream()
-        .filter(name -> !isSkipped(name) && Versions.isOutdated(state, name, nodes.get(name)))
-        .toList();
-  }
-
-  /**
-   * The record, and the view of their Nodes, once a playbook has brought these machines up to date.
-   */
-  private ClusterState installed(ClusterState state, List<String> machines) {
-    machines.forEach(
-        name ->
-            nodes.computeIfPresent(
-                name,
-                (unused, node) ->
-                    node.toBuilder().kubeletVersion(state.roles().versionOf(name)).build()));
-    return Transitions.withMembers(
-        state, machines, (name, member) -> member.installed(state.roles().versionOf(name)));
-  }
-
-  private boolean isSkipped(String name) {
-    return session.dead().skippedWorkers().contains(name);
-  }
-
   private boolean isJoining(String name) {
-    return expected.member(name).stage() == Member.Stage.JOINING;
-  }
-
-  private boolean isLost(ClusterState state, String name) {
-    return state.members().containsKey(name)
-        && state.member(name).isInstalled()
-        && !nodes.containsKey(name);
+    return course.expected.member(name).stage() == Member.Stage.JOINING;
   }
 }

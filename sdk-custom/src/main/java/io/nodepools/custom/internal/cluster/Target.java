@@ -55,6 +55,10 @@ record Target(ClusterSpec spec, Release release) {
         });
   }
 
+  Course.Level level() {
+    return new Course.Level(spec, release.minor());
+  }
+
   /** A newcomer listed first would create a new certificate authority. */
   private static Set<String> inRecordedOrder(List<String> wanted, Optional<ClusterState> state) {
     Set<String> ordered = new LinkedHashSet<>();

@@ -2,8 +2,8 @@ package io.nodepools.custom.internal.run;
 
 import io.nodepools.custom.ClusterSpec;
 import io.nodepools.custom.Machine;
-import io.nodepools.internal.Text;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -28,7 +28,12 @@ public final class Redactor {
               "(?<!sha256:)\\b[0-9a-fA-F]{64}\\b",
               "LS0tLS1CRUdJTi[A-Za-z0-9+/=]*"));
 
-  private final Set<String> secrets = new TreeSet<>(Text.NATURAL_ORDER.reversed());
+  /** Longest first, since one may be a part of another. */
+  private final Set<String> secrets =
+      new TreeSet<>(
+          Comparator.comparingInt(String::length)
+              .reversed()
+              .thenComparing(Comparator.naturalOrder()));
 
   private Redactor() {}
 
