@@ -1,0 +1,147 @@
+package io.nodepools.custom.internal.inventory;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.nodepools.internal.Checks;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Ansible's INI inventories. No error quotes a line, which may hold a password. */
+final class IniReader {
+  private static final Pattern SECTION =
+      Pattern.compile("\\[([^:\\]\\s]+)(?::(\\w+))?]\\s*(?:[#;].*)?");
+  private static final Pattern CHILD = Pattern.compile("([^:\\]\\s]+)\\s*(?:#.*)?");
+  private static final Pattern BROKEN_SECTION = Pattern.compile("\\[[^=]*]|\\[[^\\]]*");
+
+  private final Groups groups;
+  private final Set<String> declared = new HashSet<>(List.of(Groups.ALL, Groups.UNGROUPED));
+
+  /** A group that has been named and has no section yet. */
+  private final Map<String, Mention> awaited = new LinkedHashMap<>();
+
+  private String group = Groups.UNGROUPED;
+  private String kind = "hosts";
+  private int lineNumber;
+
+  private record Mention(int line, List<String> parents) {}
+
+  private IniReader(Groups groups) {
+    this.groups = groups;
+  }
+
+  static void read(String source, String text, Groups groups) {
+    IniReader reader = new IniReader(groups);
+    try {
+      text.lines().map(String::strip).forEachOrdered(reader::line);
+      reader.finish();
+    } catch (IllegalArgumentException e) {
+      throw new IllegalArgumentException(
+          source + ", line " + reader.lineNumber + ": " + e.getMessage(), e);
+    }
+  }
+
+  private void line(String line) {
+    lineNumber++;
+    if (line.isEmpty() || line.startsWith("#") || line.startsWith(";")) {
+      return;
+    }
+    Matcher section = SECTION.matcher(line);
+    if (section.matches()) {
+      section(section.group(1), requireNonNullElse(section.group(2), "hosts"));
+    } else if (BROKEN_SECTION.matcher(line).matches()) {
+      throw new IllegalArgumentException(
+          "a section must be [group], [group:children] or [group:vars], without spaces");
+    } else if (kind.equals("hosts")) {
+      host(ShellWords.split(line));
+    } else if (kind.equals("vars")) {
+      assign(
+          line,
+          "a line of a :vars section must be name=value",
+          (name, value) -> groups.setVariable(group, name, value));
+    } else {
+      child(line);
+    }
+  }
+
+  private void section(String name, String sectionKind) {
+    Checks.that(
+        List.of("hosts", "children", "vars").contains(sectionKind),
+        "section type",
+        sectionKind,
+        "must be children or vars");
+    group = name;
+    kind = sectionKind;
+    groups.declare(name);
+    if (kind.equals("vars")) {
+      if (!declared.contains(name)) {
+        await(name);
+      }
+      return;
+    }
+    declared.add(name);
+    // A child that is named ahead of its section takes its place among the children only now.
+    Mention mention = awaited.remove(name);
+    if (mention != null) {
+      mention.parents().forEach(parent -> groups.addChild(parent, name));
+    }
+  }
+
+  private void host(List<String> words) {
+    Map<String, @Nullable Object> variables = new LinkedHashMap<>();
+    for (String word : words.subList(1, words.size())) {
+      assign(
+          word,
+          "only name=value may follow a host; quote a value that has spaces, and start a comment"
+              + " with #",
+          variables::put);
+    }
+    groups.addHosts(group, HostPattern.parse(words.get(0)), variables);
+  }
+
+  private void child(String line) {
+    Matcher child = CHILD.matcher(line);
+    if (!child.matches()) {
+      throw new IllegalArgumentException(
+          "a line of a :children section must be the name of one group");
+    }
+    if (groups.groupNames().contains(child.group(1))) {
+      groups.addChild(group, child.group(1));
+    } else {
+      await(child.group(1)).parents().add(group);
+    }
+  }
+
+  private static void assign(
+      String text, String rule, BiConsumer<String, @Nullable Object> target) {
+    int equals = text.indexOf('=');
+    if (equals < 1) {
+      throw new IllegalArgumentException(rule);
+    }
+    if (text.contains("\uFFFD")) {
+      throw new IllegalArgumentException("not UTF-8 text; save the file as UTF-8");
+    }
+    target.accept(
+        text.substring(0, equals).strip(), PythonLiteral.parse(text.substring(equals + 1).strip()));
+  }
+
+  private Mention await(String name) {
+    return awaited.computeIfAbsent(name, unused -> new Mention(lineNumber, new ArrayList<>()));
+  }
+
+  private void finish() {
+    awaited.forEach(
+        (name, mention) -> {
+          lineNumber = mention.line();
+          Checks.that(
+              false, "group", name, "is never defined; add a section for it, which may be empty");
+        });
+  }
+}

@@ -1,0 +1,97 @@
+package io.nodepools.custom.internal.inventory;
+
+import io.nodepools.internal.Checks;
+import java.io.IOException;
+import java.nio.file.DirectoryIteratorException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The {@code group_vars} and {@code host_vars} directories beside an inventory. */
+final class VariableFiles {
+  private static final List<String> EXTENSIONS = List.of("", ".yml", ".yaml", ".json");
+
+  private final Limits limits;
+  private final Findings findings;
+
+  VariableFiles(Limits limits, Findings findings) {
+    this.limits = limits;
+    this.findings = findings;
+  }
+
+  void addTo(Groups groups, Path directory) throws IOException {
+    load(directory.resolve("group_vars"), groups.groupNames(), groups::addGroupFile);
+    load(directory.resolve("host_vars"), groups.hostNames(), groups::addHostFile);
+  }
+
+  Map<String, @Nullable Object> parse(String source, String text) {
+    if (text.startsWith("$ANSIBLE_VAULT")) {
+      findings.block(
+          source, "is encrypted with Ansible Vault; read a decrypted copy of the inventory");
+      return Map.of();
+    }
+    YamlValues yaml = new YamlValues(source, text, findings);
+    return yaml.variables(yaml.root());
+  }
+
+  /** The entries of a directory by name, less hidden files and editors' backups. */
+  static SortedMap<String, Path> entries(Path directory) throws IOException {
+    SortedMap<String, Path> entries = new TreeMap<>();
+    try (DirectoryStream<Path> listing = Files.newDirectoryStream(directory)) {
+      listing.forEach(entry -> entries.put(String.valueOf(entry.getFileName()), entry));
+    } catch (DirectoryIteratorException e) {
+      throw new IOException(e);
+    }
+    entries.keySet().removeIf(name -> name.startsWith(".") || name.endsWith("~"));
+    return entries;
+  }
+
+  /** Names are looked up in the listing, so that none can lead out of the directory. */
+  private void load(
+      Path directory, Set<String> owners, BiConsumer<String, Map<String, @Nullable Object>> target)
+      throws IOException {
+    Map<String, Path> entries = Files.isDirectory(directory) ? entries(directory) : Map.of();
+    for (String owner : owners) {
+      Optional<Path> first =
+          EXTENSIONS.stream()
+              .map(extension -> entries.get(owner + extension))
+              .filter(Objects::nonNull)
+              .findFirst();
+      if (first.isPresent()) {
+        read(first.get(), variables -> target.accept(owner, variables), 0);
+      }
+    }
+  }
+
+  private void read(Path path, Consumer<Map<String, @Nullable Object>> target, int depth)
+      throws IOException {
+    limits.spend(1);
+    if (Files.isRegularFile(path)) {
+      target.accept(parse(path.toString(), limits.read(path)));
+    } else if (Files.isDirectory(path)) {
+      Checks.that(
+          depth < Limits.NESTING,
+          "directory",
+          path,
+          "is nested past the limit of " + Limits.NESTING + " levels");
+      for (Map.Entry<String, Path> entry : entries(path).entrySet()) {
+        int dot = entry.getKey().lastIndexOf('.');
+        if (dot < 0
+            || (EXTENSIONS.contains(entry.getKey().substring(dot))
+                && !Files.isDirectory(entry.getValue()))) {
+          read(entry.getValue(), target, depth + 1);
+        }
+      }
+    }
+  }
+}
