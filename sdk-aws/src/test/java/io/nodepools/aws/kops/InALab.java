@@ -22,6 +22,8 @@ abstract class InALab {
   @RegisterExtension
   static final LocalControlPlaneExtension PLANE = new LocalControlPlaneExtension();
 
+  private static final Duration BRISK = Duration.ofMillis(50);
+
   final List<ProgressEvent> events = new CopyOnWriteArrayList<>();
   private final List<Workload> deployed = new ArrayList<>();
   Lab lab;
@@ -72,5 +74,16 @@ abstract class InALab {
                         .map(id -> " " + id)
                         .collect(joining()))
         .toList();
+  }
+
+  static RollingUpdateOptions.Builder rolling() {
+    return RollingUpdateOptions.builder().validateCount(1).validateInterval(BRISK);
+  }
+
+  static ClusterUpdateOptions whole() {
+    return ClusterUpdateOptions.builder()
+        .validate(ValidateOptions.builder().pollInterval(BRISK).build())
+        .rollingUpdate(rolling().build())
+        .build();
   }
 }

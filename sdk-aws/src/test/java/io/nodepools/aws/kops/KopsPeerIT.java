@@ -17,7 +17,6 @@ import io.nodepools.RunOptions;
 import io.nodepools.Taint;
 import io.nodepools.aws.AwsConnection;
 import io.nodepools.aws.testing.Moto;
-import io.nodepools.internal.ChildProcess;
 import io.nodepools.internal.Json;
 import java.io.IOException;
 import java.net.URI;
@@ -31,7 +30,6 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.UUID;
 import java.util.concurrent.TimeoutException;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
@@ -47,7 +45,6 @@ import software.amazon.awssdk.services.s3.S3Client;
  */
 @EnabledIfSystemProperty(named = "peer.kops", matches = ".+")
 class KopsPeerIT {
-  private static final Path KOPS = Path.of(System.getProperty("peer.kops", ""));
 
   @TempDir Path directory;
   private final Map<String, String> environment = new HashMap<>();
@@ -88,29 +85,7 @@ class KopsPeerIT {
   }
 
   private String kops(String... arguments) throws IOException, TimeoutException {
-    ProcessBuilder process =
-        new ProcessBuilder(
-            Stream.of(
-                    List.of(KOPS.toString()),
-                    List.of(arguments),
-                    List.of("--name=" + CLUSTER, "--state=" + state))
-                .flatMap(List::stream)
-                .toList());
-    process.environment().clear();
-    process.environment().putAll(environment);
-    process
-        .environment()
-        .putAll(
-            Map.of(
-                "HOME",
-                directory.toString(),
-                "KUBECONFIG",
-                directory.resolve("kubeconfig").toString(),
-                "AWS_EC2_METADATA_DISABLED",
-                "true"));
-    ChildProcess.Output output = ChildProcess.run(process, Duration.ofMinutes(2));
-    assertThat(output.exitCode()).as("kops %s: %s", List.of(arguments), output).isZero();
-    return output.out();
+    return new RealKops(directory, state, CLUSTER, environment).run(arguments);
   }
 
   private String file(String name, String content) throws IOException {
@@ -265,6 +240,6 @@ echo 'grüß'
         assertThat(kops((command + " --help").split(" ", -1))).as(command).contains("Usage:");
       }
     }
-    assertThat(KopsBinary.at(KOPS).version()).matches("1\\.[0-9]+\\.[0-9]+.*");
+    assertThat(KopsBinary.at(RealKops.file()).version()).matches("1\\.[0-9]+\\.[0-9]+.*");
   }
 }

@@ -119,6 +119,7 @@ metadata: {name: a, labels: {kops.k8s.io/cluster: b.test}}
         Arguments.of("line 4: spec.minSize must be a whole number", HEAD + "spec: {minSize: two}"),
         Arguments.of("spec.role is given twice", HEAD + "spec: {role: Node, role: Master}"),
         Arguments.of("apiVersion must be", HEAD.replace("v1alpha2", "v1alpha1")),
+        Arguments.of("apiVersion must be", HEAD.replace("kops.k8s.io/v1alpha2", "v1alpha2")),
         Arguments.of("not a Cluster", HEAD.replace("InstanceGroup", "Keyset")),
         Arguments.of("8 MiB", "#".repeat((8 << 20) + 1)),
         Arguments.of(
@@ -177,6 +178,16 @@ metadata: {name: a, labels: {kops.k8s.io/cluster: b.test}}
                     .putField("rollingUpdate.maxSurge", 1)
                     .build()),
         bad("belongs to the pool", () -> spec().putField("minSize", 1)),
+        bad(
+            "creationTimestamp",
+            () ->
+                KopsManifest.parse(
+                        HEAD.replace("name: a", "name: a, creationTimestamp: 2024-01-31 12:00")
+                            + "spec: {role: Node}")
+                    .instanceGroups()
+                    .get(0)
+                    .toBuilder()
+                    .build()),
         bad("must contain a dot", () -> cluster("prod").build()),
         bad("kubernetesVersion", () -> cluster(CLUSTER).kubernetesVersion("latest").build()),
         bad(

@@ -141,7 +141,10 @@ public final class KopsYaml {
       document.get("metadata").entries();
       return kind;
     }
-    if (apiVersion.startsWith("kops/") || apiVersion.startsWith("kops.k8s.io/")) {
+    // A misspelt version must not turn a group into an additional object.
+    if (kind.equals(INSTANCE_GROUP)
+        || apiVersion.startsWith("kops/")
+        || apiVersion.startsWith("kops.k8s.io/")) {
       throw document.get("apiVersion").error("must be " + API_VERSION);
     }
     return "";

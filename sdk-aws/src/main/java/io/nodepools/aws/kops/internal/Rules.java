@@ -4,6 +4,7 @@ import io.nodepools.Amount;
 import io.nodepools.Taint;
 import io.nodepools.aws.kops.KopsSpec;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.Json;
 import io.nodepools.internal.KubernetesVersion;
 import io.nodepools.internal.Text;
 import java.util.List;
@@ -71,6 +72,7 @@ public final class Rules {
           each.text("name").orElse(""),
           "must have an odd number of etcdMembers");
     }
+    creationTime(document);
     cloudLabels(spec, Optional.empty());
     rollingUpdate(spec, false);
   }
@@ -91,6 +93,7 @@ public final class Rules {
     String name = name("instance group name", KopsYaml.nameOf(document));
     Tree spec = document.at("spec");
     groupSpec(spec);
+    creationTime(document);
     sizes(document);
     cloudLabels(spec, Optional.of(name));
     Checks.labels("nodeLabels", spec.map("nodeLabels"));
@@ -186,6 +189,20 @@ public final class Rules {
               boolean overAll = text.endsWith("%") && Integer.parseInt(text.replace("%", "")) > 100;
               return Amount.parse(overAll ? "100%" : text);
             });
+  }
+
+  /** kops cannot read a document with any other form, and then lists none of its neighbours. */
+  private static void creationTime(Tree document) {
+    String field = "creationTimestamp";
+    document
+        .text("metadata." + field)
+        .ifPresent(
+            text ->
+                Checks.that(
+                    Json.time(document.at("metadata").toJson(), field).isPresent(),
+                    field,
+                    text,
+                    "must look like 2024-01-31T12:00:00Z"));
   }
 
   private static void sizes(Tree document) {

@@ -15,12 +15,10 @@ import io.nodepools.aws.internal.ScalingGroups;
 import io.nodepools.aws.kops.InstanceGroup;
 import io.nodepools.aws.kops.KopsDetails;
 import io.nodepools.aws.kops.KopsSpec;
-import io.nodepools.aws.kops.internal.KopsYaml;
 import io.nodepools.aws.kops.internal.Rules;
 import io.nodepools.aws.kops.internal.store.Layout;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.KubernetesVersion;
-import io.nodepools.internal.Text;
 import io.nodepools.spi.Call;
 import io.nodepools.spi.ClusterPort;
 import io.nodepools.spi.NodeEdit;
@@ -250,46 +248,7 @@ class KopsPool implements Pool<KopsSpec> {
   public List<Step> delete() {
     requireChangeable();
     replacement.requireOwnNodes(tools.call(), nodes());
-    AwsGroups aws = tools.aws();
-    String name = aws.scalingGroupName(cloud.document());
-    boolean anotherWorker =
-        tools.site().stored().groups(tools.call()).documents().values().stream()
-            .anyMatch(
-                other ->
-                    !KopsYaml.nameOf(other).equals(group.name())
-                        && Rules.role(other.at("spec")).equals(Optional.of(KopsSpec.Role.NODE)));
-    if (!anotherWorker) {
-      tools
-          .call()
-          .warn("no other group of workers is left, and kops applies no cluster without one");
-    }
-    List<Step> steps = new ArrayList<>();
-    cloud.machines().ifPresent(machines -> steps.addAll(machines.retire(machines.detached())));
-    if (cloud.scalingGroup().isPresent() && !cloud.isBeingDeleted()) {
-      steps.add(
-          Step.of(
-              "Delete Auto Scaling group " + name + " with its machines",
-              call -> aws.deleteScalingGroup(call, name)));
-    }
-    // The file goes last, since only it leads a repeated call to the rest.
-    steps.add(
-        Step.attended(
-            "Delete launch template "
-                + name
-                + " and instance group "
-                + group.name()
-                + ", once the machines are gone",
-            call -> {
-              call.await(
-                  name + " is gone",
-                  () ->
-                      aws.api()
-                          .named(call, name)
-                          .map(left -> Text.count(left.instances().size(), "machine") + " left"));
-              aws.deleteLaunchTemplate(call, name);
-              tools.site().stored().deleteGroup(call, group.name());
-            }));
-    return steps;
+    return GroupDeletion.steps(tools, cloud);
   }
 
   /** Refuses the groups whose machines only {@link RolledGroup} may replace. */
