@@ -1,6 +1,5 @@
 package io.nodepools.custom.internal.inventory;
 
-import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNull;
 
 import io.nodepools.internal.Checks;
