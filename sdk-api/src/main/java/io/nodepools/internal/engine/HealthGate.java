@@ -21,12 +21,19 @@ final class HealthGate<S> {
   private final PoolContext<S> context;
   private final RolloutOptions options;
   private final Predicate<PoolNode> excused;
+  private final boolean onlyWarns;
   private @Nullable Pool<S> latest;
   private List<Blocker> nodeProblems = List.of();
   private List<Blocker> problems = List.of();
 
   /** {@code excused} nodes need not be ready, as those awaiting replacement need not. */
   HealthGate(PoolContext<S> context, Predicate<PoolNode> excused) {
+    this(context, excused, false);
+  }
+
+  /** A gate that {@code onlyWarns} opens all the same once its own time is up. */
+  HealthGate(PoolContext<S> context, Predicate<PoolNode> excused, boolean onlyWarns) {
+    this.onlyWarns = onlyWarns;
     this.context = context;
     this.options = context.request().rollout();
     this.excused = excused;
@@ -46,7 +53,7 @@ final class HealthGate<S> {
       if (run.nanos() - began < Run.toNanos(options.healthTimeout())) {
         throw e.withBlockers(problems);
       }
-      if (latest != null && latest.outlastsFailedGate()) {
+      if (onlyWarns) {
         run.warn(
             "going on although pool " + context.name() + " is not healthy: " + Text.some(problems));
         return context.read();

@@ -66,7 +66,8 @@ final class Rollout<S> {
   void run() {
     Pool<S> pool = context.read();
     List<PoolNode> going = going(pool);
-    HealthGate<S> gate = new HealthGate<>(context, goes.or(alreadyBroken(pool, going)));
+    HealthGate<S> gate =
+        new HealthGate<>(context, goes.or(alreadyBroken(pool, going)), pool.outlastsFailedGate());
     marks.choose(Draft.registered(going), Marks.Purpose.REPLACEMENT);
     keepWitness(pool, List.of());
 

@@ -203,7 +203,7 @@ class RollingUpdateIT extends InALab {
         rolling()
             .drain(
                 RollingUpdateOptions.kopsDrain().toBuilder()
-                    .timeout(Duration.ofSeconds(2))
+                    .timeout(Duration.ofSeconds(3))
                     .build());
     assertThat(lab.updater().build().plan(whole()).blockers())
         .singleElement()
