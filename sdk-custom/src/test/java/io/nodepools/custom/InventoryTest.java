@@ -355,6 +355,7 @@ class InventoryTest {
           [kube_node]\\nw1 pass="hunter2                 | line 2: a quotation mark is never closed
           [kube_node]\\nw1 ansible_host="{{ address }}"  | ansible_host must be an address
           [kube_node]\\nw1 ansible_port=ssh              | is not a port number
+          [all]\\nansible_password=hunter2               | line 2: a host's name cannot hold '='
           [kube node]\\nw1                               | line 1: a section must be
           [kube_node\\nw1                                | line 1: a section must be
           [kube_node:child]                              | must be children or vars
@@ -378,6 +379,13 @@ class InventoryTest {
     Path file = write("hosts", text.replace("\\n", "\n"));
 
     assertRefused(() -> Inventory.read(file), cause);
+  }
+
+  @Test
+  void aBrokenYamlFileGetsTheErrorOfYaml() throws IOException {
+    Path file = write("hosts.yml", "all\n  hosts:\n");
+
+    assertRefused(() -> Inventory.read(file), "line 2: not valid YAML");
   }
 
   @Test

@@ -95,6 +95,10 @@ final class IniReader {
   }
 
   private void host(List<String> words) {
+    if (words.get(0).contains("=")) {
+      throw new IllegalArgumentException(
+          "a host's name cannot hold '='; a group's variables go in [group:vars]");
+    }
     Map<String, @Nullable Object> variables = new LinkedHashMap<>();
     for (String word : words.subList(1, words.size())) {
       assign(

@@ -96,7 +96,11 @@ public final class Sources {
             .filter(line -> !line.isEmpty() && !line.startsWith("#"))
             .findFirst()
             .orElse("");
-    if (first.startsWith(";") || !YAML_START.matcher(first).matches()) {
+    // A broken YAML file should get YAML's error.
+    boolean namedYaml =
+        name.matches("(?s).*\\.(ya?ml|json)")
+            && text.lines().noneMatch(line -> line.startsWith("["));
+    if (!namedYaml && (first.startsWith(";") || !YAML_START.matcher(first).matches())) {
       IniReader.read(name, text, groups);
       return;
     }
