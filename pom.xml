@@ -33,6 +33,7 @@
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <nodepools.tools>${maven.multiModuleProjectDirectory}/.tools</nodepools.tools>
 
+    <client-java.version>27.0.1</client-java.version>
     <immutables.version>2.12.2</immutables.version>
     <slf4j.version>2.0.18</slf4j.version>
     <surefire.version>3.5.6</surefire.version>
@@ -71,7 +72,27 @@
       <dependency>
         <groupId>io.kubernetes</groupId>
         <artifactId>client-java</artifactId>
-        <version>27.0.1</version>
+        <version>${client-java.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.kubernetes</groupId>
+        <artifactId>client-java-extended</artifactId>
+        <version>${client-java.version}</version>
+        <!-- The work queue and the elector use none of these. -->
+        <exclusions>
+          <exclusion>
+            <groupId>io.kubernetes</groupId>
+            <artifactId>client-java-api-fluent</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>com.bucket4j</groupId>
+            <artifactId>bucket4j-core</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>com.github.ben-manes.caffeine</groupId>
+            <artifactId>caffeine</artifactId>
+          </exclusion>
+        </exclusions>
       </dependency>
       <dependency>
         <groupId>org.slf4j</groupId>

@@ -19,6 +19,10 @@
       <artifactId>sdk-api</artifactId>
     </dependency>
     <dependency>
+      <groupId>io.kubernetes</groupId>
+      <artifactId>client-java-extended</artifactId>
+    </dependency>
+    <dependency>
       <groupId>io.nodepools</groupId>
       <artifactId>sdk-testkit</artifactId>
       <scope>test</scope>

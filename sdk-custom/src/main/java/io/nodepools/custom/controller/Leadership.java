@@ -1,0 +1,61 @@
+package io.nodepools.custom.controller;
+
+import io.kubernetes.client.extended.leaderelection.LeaderElectionConfig;
+import io.kubernetes.client.extended.leaderelection.LeaderElector;
+import io.nodepools.internal.Threads;
+import java.time.Duration;
+import java.util.Optional;
+
+/** Stands for election until it is closed, and serves a term each time that it wins. */
+final class Leadership implements AutoCloseable {
+  private final Settings settings;
+  private final Thread candidate;
+  private Term term;
+  private boolean closed;
+
+  Leadership(Settings settings) {
+    this.settings = settings;
+    this.term = new Term(settings);
+    this.candidate = Threads.start("controller-election", this::stand);
+  }
+
+  synchronized boolean isLeader() {
+    return term.isRunning();
+  }
+
+  /** The work ends while the lease is still being renewed, so no rival starts beside it. */
+  @Override
+  public void close() {
+    Term last;
+    synchronized (this) {
+      closed = true;
+      last = term;
+    }
+    last.end();
+    candidate.interrupt();
+    Threads.join(candidate);
+  }
+
+  private void stand() {
+    Duration lease = settings.leaseDuration();
+    LeaderLease lock = new LeaderLease(settings);
+    LeaderElectionConfig config =
+        new LeaderElectionConfig(lock, lease, lease.dividedBy(2), lease.dividedBy(8));
+    for (Optional<Term> next = nextTerm(); next.isPresent(); next = nextTerm()) {
+      try (LeaderElector elector = new LeaderElector(config)) {
+        elector.run(next.get()::begin, next.get()::end);
+      }
+    }
+    // The elector gives up releasing the lease if any of its threads is slow to end.
+    Thread.interrupted();
+    lock.release();
+  }
+
+  private synchronized Optional<Term> nextTerm() {
+    if (closed) {
+      return Optional.empty();
+    }
+    term = new Term(settings);
+    return Optional.of(term);
+  }
+}

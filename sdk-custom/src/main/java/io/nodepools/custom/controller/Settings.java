@@ -1,0 +1,47 @@
+package io.nodepools.custom.controller;
+
+import io.nodepools.LockOptions;
+import io.nodepools.custom.JobRunner;
+import io.nodepools.custom.KubesprayCluster;
+import io.nodepools.internal.engine.Calls;
+import io.nodepools.kube.KubeCluster;
+import io.nodepools.kube.internal.KubeApi;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.Timekeeper;
+import java.time.Duration;
+import java.util.Set;
+
+/** What the application has chosen. An empty {@code watched} stands for every namespace. */
+record Settings(
+    KubeCluster management,
+    JobRunner jobs,
+    String watched,
+    String identity,
+    Set<String> allowedVariables,
+    int concurrency,
+    Duration recheck,
+    Duration machineRecheck,
+    Duration firstRetry,
+    Duration leaseDuration) {
+
+  KubeApi api() {
+    return KubeApi.of(management);
+  }
+
+  Timekeeper time() {
+    return management.port().time();
+  }
+
+  Call call() {
+    return Calls.background(time());
+  }
+
+  /** The calls for one object. Its record and its Jobs are where its author cannot write. */
+  KubesprayCluster calls(Key key) {
+    return KubesprayCluster.builder(key.id())
+        .runner(management, jobs)
+        .stateIn(management, jobs.namespace())
+        .lock(LockOptions.builder().namespace(jobs.namespace()).holder(identity).build())
+        .build();
+  }
+}

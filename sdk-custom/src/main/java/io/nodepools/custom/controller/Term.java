@@ -1,0 +1,94 @@
+package io.nodepools.custom.controller;
+
+import static java.util.Objects.requireNonNull;
+
+import io.nodepools.NodepoolException;
+import io.nodepools.internal.Threads;
+import io.nodepools.spi.Subscription;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The watches and workers of one spell as the leader. Once ended, it never starts again. */
+final class Term {
+  private static final Logger LOG = LoggerFactory.getLogger(Term.class);
+
+  private final Settings settings;
+  private final CountDownLatch ended = new CountDownLatch(1);
+  private @Nullable Thread thread;
+
+  Term(Settings settings) {
+    this.settings = settings;
+  }
+
+  /** The elector calls this on a thread of its own, possibly after {@link #end}. */
+  synchronized void begin() {
+    if (ended.getCount() > 0) {
+      thread = Threads.start("controller", this::serve);
+    }
+  }
+
+  synchronized boolean isRunning() {
+    return thread != null && ended.getCount() > 0;
+  }
+
+  /** Returns once no pass runs any more. */
+  void end() {
+    Thread serving;
+    synchronized (this) {
+      ended.countDown();
+      serving = thread;
+    }
+    if (serving != null) {
+      serving.interrupt();
+      Threads.join(serving);
+    }
+  }
+
+  private void serve() {
+    Map<Kind, Workers> workers = new EnumMap<>(Kind.class);
+    workers.put(Kind.CLUSTER, new Workers(settings, Kind.CLUSTER, new ClusterReconciler(settings)));
+    workers.put(Kind.MACHINE, new Workers(settings, Kind.MACHINE, new MachineReconciler(settings)));
+    workers.put(
+        Kind.ATTACHED, new Workers(settings, Kind.ATTACHED, new AttachedReconciler(settings)));
+    Triggers triggers =
+        new Triggers(
+            key -> requireNonNull(workers.get(key.kind())).add(key),
+            key -> requireNonNull(workers.get(key.kind())).restart(key));
+    List<Subscription> watches = new ArrayList<>();
+    try {
+      // Secrets first, so that none can change unseen after a pass has read it.
+      watches.add(persistently(() -> triggers.watchSecrets(settings)));
+      for (Kind kind : Kind.values()) {
+        watches.add(persistently(() -> triggers.watch(settings, kind)));
+      }
+      ended.await();
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    } finally {
+      workers.values().forEach(Workers::stop);
+      watches.forEach(Subscription::close);
+      workers.values().forEach(Workers::close);
+    }
+  }
+
+  private Subscription persistently(Supplier<Subscription> watching) throws InterruptedException {
+    do {
+      try {
+        return watching.get();
+      } catch (NodepoolException e) {
+        if (ended.getCount() > 0) {
+          LOG.warn("The controller cannot start a watch, and will try again: {}", e.reason());
+        }
+      }
+    } while (!ended.await(settings.firstRetry().toNanos(), TimeUnit.NANOSECONDS));
+    throw new InterruptedException();
+  }
+}
