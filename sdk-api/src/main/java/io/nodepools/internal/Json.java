@@ -30,6 +30,12 @@ import org.jspecify.annotations.Nullable;
  * what lets the library work with servers newer than itself.
  */
 public final class Json {
+  /** Gson's own limit, past which an ordinary reader fails. */
+  private static final int MAX_NESTING = 255;
+
+  /** Well above the 10,000 levels that an API server accepts. */
+  private static final int MAX_SKIPPED_NESTING = 30_000;
+
   private Json() {}
 
   /** Builds an object from keys and values: text, numbers, booleans, maps, collections or JSON. */
@@ -56,8 +62,23 @@ public final class Json {
     return read(new JsonReader(text), skipped);
   }
 
+  /**
+   * Returns a reader for objects that others wrote, from which {@link #read} takes anything nested
+   * too deeply as null. Failing would let one object spoil the list or the watch that it is in.
+   */
+  public static JsonReader ofServer(Reader text) {
+    JsonReader reader = new JsonReader(text);
+    reader.setNestingLimit(MAX_SKIPPED_NESTING);
+    return reader;
+  }
+
   /** Reads the object at the reader's position, leaving out the named fields at any depth. */
   public static JsonObject read(JsonReader reader, Set<String> skipped) throws IOException {
+    return read(reader, skipped, 1);
+  }
+
+  private static JsonObject read(JsonReader reader, Set<String> skipped, int depth)
+      throws IOException {
     if (reader.peek() != JsonToken.BEGIN_OBJECT) {
       throw new MalformedJsonException("expected a JSON object at " + reader.getPath());
     }
@@ -68,7 +89,7 @@ public final class Json {
       if (skipped.contains(name)) {
         reader.skipValue();
       } else {
-        object.add(name, readValue(reader, skipped));
+        object.add(name, readValue(reader, skipped, depth));
       }
     }
     reader.endObject();
@@ -146,16 +167,21 @@ public final class Json {
     return found;
   }
 
-  private static JsonElement readValue(JsonReader reader, Set<String> skipped) throws IOException {
+  private static JsonElement readValue(JsonReader reader, Set<String> skipped, int depth)
+      throws IOException {
+    if (depth > MAX_NESTING) {
+      reader.skipValue();
+      return JsonNull.INSTANCE;
+    }
     switch (reader.peek()) {
       case BEGIN_OBJECT -> {
-        return read(reader, skipped);
+        return read(reader, skipped, depth + 1);
       }
       case BEGIN_ARRAY -> {
         JsonArray array = new JsonArray();
         reader.beginArray();
         while (reader.hasNext()) {
-          array.add(readValue(reader, skipped));
+          array.add(readValue(reader, skipped, depth + 1));
         }
         reader.endArray();
         return array;

@@ -267,7 +267,7 @@ public final class KubeApi {
   /** Hands over the items one at a time, so that only one is ever held as a tree. */
   private static JsonObject readPage(Reply page, Consumer<JsonObject> each) {
     JsonObject metadata = null;
-    try (JsonReader reader = new JsonReader(page.reader())) {
+    try (JsonReader reader = Json.ofServer(page.reader())) {
       reader.beginObject();
       while (reader.hasNext()) {
         String field = reader.nextName();

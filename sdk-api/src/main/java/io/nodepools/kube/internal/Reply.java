@@ -67,7 +67,7 @@ public final class Reply {
 
   public JsonObject json() {
     try {
-      return Json.parse(reader(), UNREAD_FIELDS);
+      return Json.read(Json.ofServer(reader()), UNREAD_FIELDS);
     } catch (IOException e) {
       throw notKubernetes(e);
     }

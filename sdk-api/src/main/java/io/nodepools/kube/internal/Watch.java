@@ -161,7 +161,7 @@ public final class Watch<T> {
       String line;
       while (!version.isEmpty() && (line = response.body().source().readUtf8Line()) != null) {
         if (!line.isBlank()) {
-          onEvent(Json.parse(new StringReader(line), Reply.UNREAD_FIELDS));
+          onEvent(Json.read(Json.ofServer(new StringReader(line)), Reply.UNREAD_FIELDS));
         }
       }
       return Duration.ZERO;
