@@ -32,7 +32,7 @@ import java.util.function.Predicate;
 final class Management implements AutoCloseable {
   static final String HOME = "controllers";
 
-  private static final Duration PATIENCE = Duration.ofMinutes(2);
+  private static final Duration PATIENCE = Duration.ofMinutes(3);
 
   final LocalControlPlane plane;
   final KubeCluster admin;
@@ -57,6 +57,7 @@ final class Management implements AutoCloseable {
 
   KubesprayController.Builder controller() {
     return KubesprayController.builder(account, JobRunner.in(HOME))
+        .leaseDuration(Duration.ofSeconds(12))
         .retryPeriod(Duration.ofHours(1))
         .recheckPeriod(Duration.ofHours(1));
   }
