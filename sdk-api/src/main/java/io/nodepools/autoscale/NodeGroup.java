@@ -9,7 +9,9 @@ import java.util.Optional;
  * that succeeds brings up to date for its own group. A refused change changes nothing.
  *
  * <p>After an increase or a decrease has failed half way, the same call finishes it rather than
- * applying the delta again, provided that no refresh and no other change of the group came between.
+ * applying the delta again, provided that no refresh has read the group since, and that no other
+ * change of it came between. After such a refresh, {@link #targetSize} shows what the failed call
+ * did.
  */
 public interface NodeGroup {
   /** The pool's name. */
@@ -39,7 +41,8 @@ public interface NodeGroup {
   /**
    * Drains and removes exactly these machines, and lowers the target by as many. Each is given by
    * its node name or its {@link Instance#id}. The whole batch is refused if one is not the group's,
-   * or if it would pass the minimum. One that this provider has seen leave counts as removed.
+   * or if it would pass the minimum. One that this provider has seen leave counts as removed,
+   * unless another group has it now.
    */
   void deleteNodes(List<String> nodeNames);
 

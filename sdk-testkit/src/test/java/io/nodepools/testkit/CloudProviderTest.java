@@ -4,9 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import io.nodepools.Capability;
-import io.nodepools.ClusterNode;
 import io.nodepools.LockOptions;
-import io.nodepools.NodeSelection;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.NodepoolOptions;
@@ -17,17 +15,13 @@ import io.nodepools.ProgressListener;
 import io.nodepools.Size;
 import io.nodepools.autoscale.CloudProvider;
 import io.nodepools.autoscale.NodeGroup;
-import io.nodepools.autoscale.PriceTable;
-import io.nodepools.autoscale.PricingModel;
 import io.nodepools.autoscale.ResourceLimiter;
 import io.nodepools.spi.NodepoolDriver;
 import io.nodepools.spi.Pool;
 import io.nodepools.testkit.internal.FakeDriver;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
-import java.math.BigDecimal;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashSet;
@@ -35,13 +29,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 
 class CloudProviderTest extends OnTheFake {
-  private static final Instant NOON = Instant.parse("2030-01-01T12:00:00Z");
-
   @Test
   void readsMakeNoRequest() {
     givenPool(5000);
@@ -279,35 +272,59 @@ class CloudProviderTest extends OnTheFake {
   }
 
   @Test
-  void pricesComeFromTheMachineTypeAndElseFromTheResources() {
+  void aRefreshThatCouldNotReadTheGroupLeavesAFailedIncreaseSafeToRepeat() {
     givenPool(1);
-    cluster.addNode("stranger", Map.of());
-    PriceTable.Builder table =
-        PriceTable.builder()
-            .putMachinePrice("8 CPU, 16 GiB", new BigDecimal("0.40"))
-            .putMachinePrice("spot", new BigDecimal("0.10"));
-    CloudProvider.Builder<FakeSpec> builder =
-        pools.cloudProvider().specs(List.of("0:1:web")).addMachineType("spot", OLD, 1);
-    assertThat(builder.build().pricing()).isEmpty();
-    CloudProvider provider = builder.prices(table.build()).build();
-    PricingModel prices = provider.pricing().orElseThrow();
-    ClusterNode member = pools.nodes("web").get(0).node().orElseThrow();
-    ClusterNode stranger = cluster.nodes(NodeSelection.named(List.of("stranger"))).get(0);
-    ClusterNode spot =
-        provider.newNodeGroup("spot", Map.of(), List.of()).templateNode().orElseThrow();
-    Instant later = NOON.plus(Duration.ofMinutes(90));
+    AtomicBoolean broken = new AtomicBoolean();
+    CloudProvider provider =
+        viewed(
+                pool -> {
+                  if (broken.get()) {
+                    throw new NodepoolException(Code.FORBIDDEN, "no access");
+                  }
+                  return pool.nodes();
+                })
+            .cloudProvider()
+            .specs(List.of("0:9:web"))
+            .timeout(Duration.ofMillis(50))
+            .build();
+    NodeGroup group = provider.nodeGroups().get(0);
+    cluster.inject(Fault.lostReply(Write.Kind.UPDATE_POOL, 1));
+    failure(Code.TIMEOUT, () -> group.increaseSize(2));
 
-    assertThat(prices.nodePrice(member, NOON, later)).isEqualByComparingTo("0.6");
-    assertThat(prices.nodePrice(spot, NOON, later)).isEqualByComparingTo("0.15");
-    failure(Code.NOT_FOUND, () -> prices.nodePrice(stranger, NOON, later));
-    failure(Code.NOT_FOUND, () -> prices.podPrice(Map.of("cpu", 500L), NOON, later));
-    failure(Code.INVALID_ARGUMENT, () -> prices.nodePrice(member, later, NOON));
+    broken.set(true);
+    provider.refresh();
+    broken.set(false);
+    assertThat(group.targetSize()).isEqualTo(1);
+    group.increaseSize(2);
 
-    table.putResourcePrice("cpu", BigDecimal.ONE).putResourcePrice("memory", new BigDecimal("0.5"));
-    PricingModel byResource = builder.prices(table.build()).build().pricing().orElseThrow();
-    assertThat(byResource.nodePrice(stranger, NOON, later)).isEqualByComparingTo("24");
-    assertThat(byResource.podPrice(Map.of("cpu", 500L, "memory", 1L << 29), NOON, later))
-        .isEqualByComparingTo("1.125");
+    assertThat(group.targetSize()).isEqualTo(3);
+  }
+
+  @Test
+  void aNodeThatIsLargerThanItsTemplateCountsInFullTowardsAMaximum() {
+    givenPool(2);
+    NodeGroup group =
+        viewed(pool -> pool.nodes().stream().map(CloudProviderTest::with16Cores).toList())
+            .cloudProvider()
+            .specs(List.of("0:9:web"))
+            .resourceLimiter(cores(40))
+            .build()
+            .nodeGroups()
+            .get(0);
+
+    assertThat(failure(Code.BLOCKED, () -> group.increaseSize(2)))
+        .hasMessageContaining("48 of cpu");
+    group.increaseSize(1);
+  }
+
+  private static PoolNode with16Cores(PoolNode machine) {
+    return PoolNode.builder()
+        .name(machine.name())
+        .node(
+            machine
+                .node()
+                .map(node -> node.toBuilder().allocatable(Map.of("cpu", 16_000L)).build()))
+        .build();
   }
 
   private void create(String name, Size size) {

@@ -19,8 +19,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The changes to groups. Each is decided under the pool's lock, from a reading made there. */
 final class GroupChanges<S> {
-  /** A delta whose call failed after a write, with the size that it started from. */
-  private record Unfinished(int delta, int from) {
+  /** A delta whose call failed after a write, the size that it started from, and when it failed. */
+  private record Unfinished(int delta, int from, long moment) {
     boolean isResumedBy(int asked, int desired) {
       long done = (long) (desired - from) * Integer.signum(delta);
       return asked == delta && done >= 0 && done <= Math.abs((long) delta);
@@ -42,7 +42,6 @@ final class GroupChanges<S> {
     this.limits = new Limits<>(engine, snapshot, settings.limits(), turns);
   }
 
-  /** After a refresh the caller sees what failed calls did, and its deltas start from there. */
   void forgetUnfinished() {
     unfinished.clear();
   }
@@ -144,7 +143,7 @@ final class GroupChanges<S> {
   private void byDelta(Request<S> request, int delta, Move<S> move) {
     String group = request.pool();
     requireManaged(group);
-    AtomicReference<@Nullable Unfinished> attempt = new AtomicReference<>();
+    AtomicReference<@Nullable Integer> start = new AtomicReference<>();
     turns.take(
         "Pool " + group,
         () -> {
@@ -154,18 +153,21 @@ final class GroupChanges<S> {
                 locked -> {
                   Pool<S> pool = locked.read();
                   int desired = pool.summary().size().desired();
+                  // Once the caller can see what a failed call did, its deltas start from there.
                   Unfinished earlier = unfinished.get(group);
                   int from =
-                      earlier != null && earlier.isResumedBy(delta, desired)
+                      earlier != null
+                              && !snapshot.wasReadAfter(group, earlier.moment())
+                              && earlier.isResumedBy(delta, desired)
                           ? earlier.from()
                           : desired;
-                  attempt.set(new Unfinished(delta, from));
+                  start.set(from);
                   move.to(locked, pool, (long) from + delta);
                 });
           } catch (NodepoolException e) {
-            Unfinished failed = attempt.get();
-            if (failed != null && e.effect() != NodepoolException.Effect.NOTHING_CHANGED) {
-              unfinished.put(group, failed);
+            Integer from = start.get();
+            if (from != null && e.effect() != NodepoolException.Effect.NOTHING_CHANGED) {
+              unfinished.put(group, new Unfinished(delta, from, snapshot.now()));
             }
             throw e;
           }

@@ -3,6 +3,7 @@ package io.nodepools.internal.autoscale;
 import io.nodepools.Blocker;
 import io.nodepools.ClusterNode;
 import io.nodepools.NodepoolException;
+import io.nodepools.autoscale.Instance;
 import io.nodepools.autoscale.ResourceLimiter;
 import io.nodepools.internal.engine.Calls;
 import io.nodepools.internal.engine.LockedPool;
@@ -62,7 +63,7 @@ final class Limits<S> {
     String kind = delta > 0 ? "maximum" : "minimum";
     Runnable checked =
         () -> {
-          Map<String, BigDecimal> totals = totalsBeside(locked.call(), pool);
+          Map<String, BigDecimal> totals = totalsBeside(locked.call(), pool, delta > 0);
           add(totals, each, target);
           refuseBreaches(title, kind, Integer.signum(delta), applying, totals);
           change.run();
@@ -96,7 +97,7 @@ final class Limits<S> {
   }
 
   /** Nodes are listed before groups are read, so that one that joins meanwhile counts once. */
-  private Map<String, BigDecimal> totalsBeside(Call call, Pool<S> pool) {
+  private Map<String, BigDecimal> totalsBeside(Call call, Pool<S> pool, boolean growing) {
     String own = pool.summary().name();
     List<ClusterNode> others =
         new ArrayList<>(Calls.retrying(call, () -> engine.port().nodesMatching(call, "")));
@@ -109,10 +110,26 @@ final class Limits<S> {
       if (group != null && group.template().isPresent()) {
         others.removeIf(node -> group.members().has(node.name()));
         add(totals, group.template().get().allocatable(), name.equals(own) ? 0 : group.target());
+        if (growing) {
+          addExcess(totals, group.members(), group.template().get().allocatable());
+        }
       }
     }
     others.forEach(node -> add(totals, node.allocatable(), 1));
     return totals;
+  }
+
+  /** A group's machines may be of several sizes, or of a larger one than its new ones. */
+  private static void addExcess(
+      Map<String, BigDecimal> totals, Members members, Map<String, Long> template) {
+    for (Instance instance : members.instances()) {
+      if (instance.state() == Instance.State.RUNNING) {
+        Map<String, Long> excess = new HashMap<>(instance.node().orElseThrow().allocatable());
+        excess.replaceAll(
+            (resource, amount) -> Math.max(0, amount - template.getOrDefault(resource, 0L)));
+        add(totals, excess, 1);
+      }
+    }
   }
 
   private static void add(Map<String, BigDecimal> totals, Map<String, Long> each, int count) {

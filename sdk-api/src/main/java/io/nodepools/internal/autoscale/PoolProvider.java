@@ -60,7 +60,6 @@ final class PoolProvider<S> implements CloudProvider {
   @Override
   public void refresh() {
     snapshot.refresh(false);
-    changes.forgetUnfinished();
   }
 
   @Override

@@ -10,7 +10,6 @@ import io.nodepools.spi.Call;
 import io.nodepools.spi.ClusterPort;
 import io.nodepools.spi.NodepoolDriver;
 import io.nodepools.spi.Pool;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -32,6 +31,7 @@ final class Snapshot<S> {
   /** Per group; enough for a repeat of the largest batch. */
   private static final int DEPARTURES_REMEMBERED = 30_000;
 
+  /** {@code reading} is the number of the last reading that succeeded, and 0 before any has. */
   private record Entry(long reading, GroupState state) {}
 
   private final PoolEngine<S> engine;
@@ -62,6 +62,17 @@ final class Snapshot<S> {
     return Optional.ofNullable(groups.get(group)).map(Entry::state);
   }
 
+  /** Returns a number that is below that of every reading which starts from now on. */
+  long now() {
+    return readings.get();
+  }
+
+  /** Whether callers can see the group as it was at some time after {@link #now} returned this. */
+  boolean wasReadAfter(String group, long moment) {
+    Entry entry = groups.get(group);
+    return entry != null && entry.reading() > moment;
+  }
+
   Optional<String> groupOf(String alias) {
     for (Map.Entry<String, Entry> group : groups.entrySet()) {
       if (group.getValue().state().members().has(alias)) {
@@ -75,10 +86,11 @@ final class Snapshot<S> {
     return new Members(pool.summary(), pool.nodes(), sharedIds);
   }
 
-  /** Whether an earlier reading showed this name or id in the group. */
+  /** Whether a reading showed this name or id in the group, and none shows it in another now. */
   synchronized boolean hasSeen(String group, String alias) {
-    return departed.getOrDefault(group, Set.of()).contains(alias)
-        || state(group).filter(state -> state.members().has(alias)).isPresent();
+    return groupOf(alias)
+        .map(group::equals)
+        .orElseGet(() -> departed.getOrDefault(group, Set.of()).contains(alias));
   }
 
   /** Notes machines that are about to go, which may have come since the last reading. */
@@ -101,23 +113,26 @@ final class Snapshot<S> {
     names.addAll(discovered(Calls.background(engine.port().time())));
     SharedIds shared = new SharedIds(engine.port());
     Map<String, GroupState> read = new HashMap<>();
-    List<NodepoolException> failures = new ArrayList<>();
+    Map<String, NodepoolException> failures = new LinkedHashMap<>();
     for (String name : names) {
-      GroupState state = readOrExplain(name, shared, first, failures);
-      if (state.exists() || settings.specs().containsKey(name)) {
-        read.put(name, state);
-      }
+      readOrExplain(name, shared, first, failures)
+          .filter(state -> state.exists() || settings.specs().containsKey(name))
+          .ifPresent(state -> read.put(name, state));
     }
     if (first && !failures.isEmpty() && failures.size() == names.size()) {
-      throw failures.get(0);
+      throw failures.values().iterator().next();
     }
     synchronized (this) {
       sharedIds = shared.known;
       Map<String, Entry> next = new HashMap<>(groups);
       next.entrySet()
           .removeIf(
-              group -> !read.containsKey(group.getKey()) && group.getValue().reading() < reading);
+              group ->
+                  !read.containsKey(group.getKey())
+                      && !failures.containsKey(group.getKey())
+                      && group.getValue().reading() < reading);
       read.forEach((name, state) -> put(next, name, new Entry(reading, state)));
+      failures.forEach((name, failure) -> putProblem(next, name, reading, failure.reason()));
       publish(next);
     }
   }
@@ -172,8 +187,8 @@ final class Snapshot<S> {
     departed.clear();
   }
 
-  private GroupState readOrExplain(
-      String name, SharedIds shared, boolean first, List<NodepoolException> failures) {
+  private Optional<GroupState> readOrExplain(
+      String name, SharedIds shared, boolean first, Map<String, NodepoolException> failures) {
     Optional<GroupSpec> spec = settings.spec(name);
     GroupState state;
     try {
@@ -183,10 +198,8 @@ final class Snapshot<S> {
       if (concernsEveryGroup(e) || (first && badSpec)) {
         throw e;
       }
-      failures.add(e);
-      return state(name)
-          .map(last -> last.withProblem(e.reason()))
-          .orElseGet(() -> GroupState.unknown(true, spec, e.reason()));
+      failures.put(name, e);
+      return Optional.empty();
     }
     if (first && !state.exists() && spec.isPresent()) {
       throw new NodepoolException(
@@ -197,7 +210,7 @@ final class Snapshot<S> {
               + Text.quote(spec.get().text())
               + " asks for");
     }
-    return state;
+    return Optional.of(state);
   }
 
   private GroupState read(Call call, String name, Function<Pool<S>, Set<String>> shared) {
@@ -227,6 +240,15 @@ final class Snapshot<S> {
         Members now = entry.state().members();
         remember(name, last.state().members().aliases().filter(alias -> !now.has(alias)));
       }
+    }
+  }
+
+  private void putProblem(Map<String, Entry> into, String name, long reading, String problem) {
+    Entry last = into.get(name);
+    if (last == null) {
+      into.put(name, new Entry(0, GroupState.unknown(true, settings.spec(name), problem)));
+    } else if (last.reading() < reading) {
+      into.put(name, new Entry(last.reading(), last.state().withProblem(problem)));
     }
   }
 
