@@ -3,7 +3,7 @@
   gather_facts: false
   tasks:
     - name: Install the node
-      raw: "{{ lab_script }} install {{ inventory_hostname }} {{ kube_version }}"
+      raw: "{{ lab_script }} install {{ inventory_hostname }} {{ kube_version }} {{ 'etcd' if 'etcd' in group_names else '' }}"
     - name: Keep the note and a generated credential
       copy:
         content: "{{ {'note': lab_note, 'token': lookup('password', inventory_dir + '/credentials/lab.creds')} | to_json }}"

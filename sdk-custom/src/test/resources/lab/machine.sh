@@ -1,5 +1,5 @@
 #!/bin/sh
-# What a playbook does to a machine of the lab: machine.sh VERB NAME [VERSION]. It runs over SSH.
+# What a playbook does to a machine of the lab: machine.sh VERB NAME [VERSION [etcd]]. It runs over SSH.
 set -e
 lab=$(dirname "$0")
 verb=$1 name=$2 version=$3
@@ -14,6 +14,7 @@ if test -e "$home/idle"; then exit 0; fi
 case $verb in
 install)
   touch "$home/etc/kubelet.conf"
+  if test "$4" = etcd; then mkdir -p "$home/etcd/member"; fi
   cp "$lab/admin.conf" "$home/etc/admin.conf"
   # Too little memory for a playbook's Job, which has a node of its own.
   kubectl create --raw /api/v1/nodes -f - >/dev/null 2>&1 <<NODE || kubectl get --raw "/api/v1/nodes/$name" >/dev/null
@@ -25,7 +26,7 @@ upgrade)
   kubectl patch node "$name" --subresource status -p "{\"status\": {\"nodeInfo\": {\"kubeletVersion\": \"v$version\"}}}"
   ;;
 wipe)
-  rm -f "$home/etc/kubelet.conf" "$home/etc/admin.conf"
+  rm -rf "$home/etc/kubelet.conf" "$home/etc/admin.conf" "$home/etcd/member"
   ;;
 unregister)
   kubectl delete node "$name" --ignore-not-found --wait=false

@@ -98,8 +98,9 @@ public final class KubesprayCluster {
 
   /**
    * Records a cluster that is already running, and changes no machine. Names, versions and the
-   * control plane are compared with its Nodes; the other settings are taken on trust. For a cluster
-   * that is recorded already it does nothing.
+   * control plane are compared with its Nodes, and the etcd members with the machines that hold its
+   * data; the other settings are taken on trust. For a cluster that is recorded already it does
+   * nothing.
    */
   public Result adopt(ClusterSpec spec) {
     return adopt(spec, RunOptions.defaults());

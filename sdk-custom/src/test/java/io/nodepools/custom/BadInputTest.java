@@ -80,6 +80,17 @@ class BadInputTest {
         "is also that of machine w1",
         spec().addMachine(Machine.builder("twin").publicAddress("127.0.0.101").build()));
     cases.put("is also that of controlPlaneAddress", spec().controlPlaneAddress("127.0.0.11"));
+    ClusterSpec.Builder tunnelled = spec();
+    for (int n : List.of(1, 2)) {
+      SshAccess jump = SshAccess.builder().bastion(Bastion.builder("127.0.1." + n).build()).build();
+      tunnelled.addMachine(
+          Machine.builder("far" + n)
+              .publicAddress("127.0.2.1")
+              .privateAddress("127.0.3." + n)
+              .ssh(jump)
+              .build());
+    }
+    cases.put("is also that of machine far1", tunnelled);
     cases.put("odd number", spec().etcd(List.of("cp1", "cp2")));
     cases.put(
         "overlaps serviceCidr 10.1.5.0/24",

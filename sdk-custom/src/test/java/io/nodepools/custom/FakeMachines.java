@@ -36,6 +36,7 @@ final class FakeMachines implements Runner {
 
   final Set<String> dead = new HashSet<>();
   final Set<String> occupied = new HashSet<>();
+  final Set<String> withEtcdData = new HashSet<>();
   final Map<String, String> failing = new HashMap<>();
   final Set<String> idle = new HashSet<>();
   final List<PlaybookRun> runs = new ArrayList<>();
@@ -102,7 +103,7 @@ final class FakeMachines implements Runner {
         new Outcome(
             unreachable.isEmpty() && failed.isEmpty() ? 0 : 2,
             succeeded,
-            Set.copyOf(occupied),
+            Set.copyOf(run.playbooks().contains(Playbook.FIND_ETCD) ? withEtcdData : occupied),
             failed,
             unreachable,
             "",
@@ -176,9 +177,8 @@ final class FakeMachines implements Runner {
     String version = versionOf(run, host);
     boolean registered = !cluster.nodes(NodeSelection.named(List.of(host))).isEmpty();
     boolean controlPlane = controlPlaneOf(run).contains(host);
-    boolean etcdOnly =
-        !controlPlane
-            && Json.at(run.inventory().json(), "all", "children", "etcd", "hosts").has(host);
+    boolean etcd = Json.at(run.inventory().json(), "all", "children", "etcd", "hosts").has(host);
+    boolean etcdOnly = etcd && !controlPlane;
     if (playbook.matches("cluster.yml|scale.yml|upgrade-cluster.yml")) {
       boolean upgrade = playbook.startsWith("upgrade");
       if (upgrade && !controlPlane) {
@@ -186,6 +186,9 @@ final class FakeMachines implements Runner {
       }
       log.add((upgrade ? "upgrade " : "install ") + host + " " + version);
       occupied.add(host);
+      if (etcd) {
+        withEtcdData.add(host);
+      }
       if (!registered && !etcdOnly) {
         cluster.addNode(host, Map.of("kubernetes.io/hostname", host));
       }
@@ -200,6 +203,7 @@ final class FakeMachines implements Runner {
     log.add((contacts ? "wipe " : "abandon ") + host);
     if (contacts) {
       occupied.remove(host);
+      withEtcdData.remove(host);
       notePods(host);
     }
     if (registered) {

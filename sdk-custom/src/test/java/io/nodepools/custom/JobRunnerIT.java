@@ -233,6 +233,28 @@ class JobRunnerIT {
     FakeSite.failure(Code.CONFIGURATION, "is gone; restore it", () -> store.load(call));
   }
 
+  @Test
+  void aRepeatedCallDeletesTheCredentialsThatACutOffOneLeft() {
+    KubeStore store = new KubeStore(management, "default", "cut", LockOptions.defaults());
+    KubesprayCluster cluster = cluster("cut", JobRunner.in("default"));
+    for (Runnable again :
+        List.<Runnable>of(() -> cluster.forget("cut"), () -> cluster.terminate("cut"))) {
+      store.save(
+          Calls.background(management.port().time()),
+          Transitions.first(FakeSite.spec().build(), 30, Instant.EPOCH).toBuilder()
+              .revision(ClusterState.Revision.NONE.next("a"))
+              .build());
+      PLANE.get().kubectl("delete", "configmap", "nodepools-cut");
+      cluster.planTermination("cut", DeadMachines.none());
+      assertThat(PLANE.get().kubectl("get", "secrets", "-o", "name")).contains("nodepools-cut");
+
+      again.run();
+
+      assertThat(PLANE.get().kubectl("get", "secrets", "-o", "name"))
+          .doesNotContain("nodepools-cut");
+    }
+  }
+
   private static KubesprayCluster cluster(String name, JobRunner runner) {
     return KubesprayCluster.builder(name)
         .runner(management, runner)

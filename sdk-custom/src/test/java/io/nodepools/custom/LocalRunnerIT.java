@@ -248,6 +248,9 @@ class LocalRunnerIT {
 
     FakeSite.failure(
         Code.CONFLICT, "already holds a node", () -> cluster("second").reconcile(spec));
+    FakeSite.failure(
+        Code.CONFLICT, "running has no etcd data", () -> cluster("second").adopt(spec));
+    Files.createDirectories(lab.home("running").resolve("etcd/member"));
     assertThat(cluster("second").adopt(spec).changed()).isTrue();
     assertThat(cluster("second").plan(spec).steps()).isEmpty();
 

@@ -3,6 +3,7 @@ package io.nodepools.custom;
 import static io.nodepools.custom.FakeSite.failure;
 import static io.nodepools.custom.FakeSite.spec;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
@@ -10,9 +11,13 @@ import io.nodepools.NodepoolOptions;
 import io.nodepools.Nodepools;
 import io.nodepools.Size;
 import io.nodepools.UpgradeOptions;
+import io.nodepools.autoscale.CloudProvider;
+import io.nodepools.autoscale.NodeGroup;
 import io.nodepools.testkit.FakeCluster;
+import io.nodepools.testkit.Fault;
 import io.nodepools.testkit.Workload;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
@@ -179,5 +184,51 @@ class PoolsTest {
     pools.scale("web", 4);
 
     assertThat(rivals).hasSize(1);
+  }
+
+  @Test
+  void aFailedJoinIsNoLicenceToInstallOverAnotherMachineOfThatName() {
+    machines.failing.put("w4", "no systemd");
+    failure(Code.BACKEND_FAILURE, "no systemd", () -> pools.scale("web", 4));
+    machines.failing.clear();
+    ClusterSpec.Builder grown = spec("w1", "w2", "w3", "w4");
+
+    failure(
+        Code.CONFLICT,
+        "node w4: it already holds a node",
+        () ->
+            site.cluster.reconcile(
+                FakeSite.changing(grown, "w4", machine -> machine.publicAddress("127.0.0.250"))));
+  }
+
+  @Test
+  void aJoinThatFailsWithTheApiServerGoneNamesItsHostAndBlocksNoTermination() {
+    machines.failing.put("w4", "cannot reach the API server");
+    machines.afterRun = () -> site.nodes.inject(Fault.outage(Duration.ofDays(30)));
+    NodepoolException failure =
+        catchThrowableOfType(NodepoolException.class, () -> pools.scale("web", 4));
+    // The fake machines would need the API server to act on it.
+    machines.idle.addAll(List.of("cp1", "w1", "w2", "w3", "w4"));
+
+    site.cluster.terminate("prod");
+
+    assertThat(machines.titles()).containsExactly("join w4", "wipe cp1, w1, w2, w3, w4");
+    assertThat(failure).hasMessageContaining("node w4: cannot reach the API server");
+  }
+
+  @Test
+  void aGroupDoesNotClaimToHaveDeletedAMachineThatAnotherHasTaken() {
+    pools.create(
+        NodepoolOptions.builder("batch", KubespraySpec.builder().addMachine("w3").build())
+            .size(Size.of(0))
+            .build());
+    List<NodeGroup> groups = CloudProvider.of(pools, List.of("0:3:web", "0:1:batch")).nodeGroups();
+    groups.get(0).deleteNodes(List.of("w3"));
+    groups.get(1).increaseSize(1);
+
+    site.assertRefused(
+        Code.INVALID_ARGUMENT,
+        "does not own \"w3\"",
+        () -> groups.get(0).deleteNodes(List.of("w2", "w3")));
   }
 }

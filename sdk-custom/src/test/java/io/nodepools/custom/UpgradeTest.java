@@ -173,4 +173,70 @@ class UpgradeTest extends OnFakeMachines {
     assertThat(machines.titles()).containsExactly("upgrade the control plane on cp1", "upgrade w1");
     assertThat(site.state().orElseThrow().release()).isEqualTo(31);
   }
+
+  @Test
+  void aNewerCheckoutReachesNoWorkerThroughAnAppendBeforeItsDrain() {
+    site.given(spec("w1"));
+    machines.releases = List.of(new Release(31, "v2.31", Set.of("1.33.7")));
+
+    cluster.reconcile(
+        spec("w1").controlPlane(List.of("cp1", "cp2")).kubesprayRelease("2.31").build());
+
+    assertThat(machines.titles())
+        .containsExactly(
+            "upgrade the control plane on cp1", "upgrade w1", "extend the control plane to cp2");
+  }
+
+  @Test
+  void aSkippedWorkerIsNotLeftTooFarBehindToCatchUp() {
+    site.given(spec("w1").kubernetesVersion("1.32"));
+    DeadMachines.Builder away = DeadMachines.builder().addSkippedWorker("w1");
+    site.reconcile(spec("w1").kubernetesVersion("1.33"), away);
+
+    site.assertRefused(
+        Code.INVALID_ARGUMENT,
+        "Skipped worker w1 is at 1.32.11, and 1.34.3 would skip",
+        () -> site.reconcile(spec("w1").kubernetesVersion("1.34"), away));
+
+    // A version that the call does not change is no reason to refuse it.
+    site.nodes.setKubeletVersion("w1", "1.31.0");
+    site.reconcile(spec("w1", "w2").kubernetesVersion("1.33"), away);
+    assertThat(machines.log).containsExactly("install w2 1.33.7");
+  }
+
+  @Test
+  void aNewKubeletOnAHalfUpgradedControlPlaneLetsNoMinorBeSkipped() {
+    site.given(spec().kubernetesVersion("1.32"));
+    machines.failing.put("cp1", "kubeadm failed");
+    failure(Code.BACKEND_FAILURE, "node cp1", () -> cluster.reconcile(spec().build()));
+    // Kubespray replaces the kubelet before the API server.
+    site.nodes.setKubeletVersion("cp1", "1.33.7");
+    machines.failing.clear();
+
+    site.assertRefused(
+        Code.INVALID_ARGUMENT,
+        "cp1 is at 1.32.11, and 1.34.3 would skip",
+        () -> cluster.reconcile(spec().kubernetesVersion("1.34").build()));
+  }
+
+  @Test
+  void etcdKeepsItsDataDirectoryAndItsKind() {
+    site.given(spec("w1"));
+    Variables moved = Variables.none().with("etcd_data_dir", "/data/etcd");
+    Variables inPods = Variables.none().with("etcd_deployment_type", "kubeadm");
+
+    site.assertRefused(
+        Code.UNSUPPORTED,
+        "etcd_data_dir of cp1",
+        () -> cluster.reconcile(spec("w1").variables(moved).build()));
+    site.assertRefused(
+        Code.UNSUPPORTED,
+        "etcd_deployment_type of cp1",
+        () ->
+            cluster.reconcile(
+                FakeSite.changing(spec("w1"), "cp1", machine -> machine.variables(inPods))));
+
+    Variables usual = Variables.none().with("etcd_data_dir", "/var/lib/etcd");
+    assertThat(cluster.reconcile(spec("w1").nodeVariables(usual).build()).changed()).isTrue();
+  }
 }

@@ -39,6 +39,13 @@ public final class Roles {
     return machines.containsKey(name);
   }
 
+  /** Whether this name stands for one and the same machine here and in the other spec. */
+  public boolean listsTheSame(String name, Roles other) {
+    return lists(name)
+        && other.lists(name)
+        && privateAddress(machine(name)).equals(privateAddress(other.machine(name)));
+  }
+
   public Machine machine(String name) {
     return requireNonNull(machines.get(name), name);
   }

@@ -270,12 +270,12 @@ public final class SpecRules {
     }
   }
 
-  /** The addresses that no two machines share. Behind NAT several have one public address. */
+  /**
+   * The addresses that no two machines share. Behind NAT several have one public address. A bastion
+   * tells none apart, since Ansible shares one connection among all with the same address and port.
+   */
   public static Set<String> identities(Machine machine) {
-    String port =
-        " port "
-            + machine.ssh().port()
-            + machine.ssh().bastion().map(bastion -> " behind " + bastion.address()).orElse("");
+    String port = " port " + machine.ssh().port();
     String address = Roles.privateAddress(machine);
     return new LinkedHashSet<>(
         List.of(address, address + port, Addresses.canonical(machine.publicAddress()) + port));

@@ -8,13 +8,20 @@ import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.custom.ClusterSpec;
 import io.nodepools.custom.DeadMachines;
+import io.nodepools.custom.internal.Release;
 import io.nodepools.custom.internal.Roles;
+import io.nodepools.custom.internal.run.Outcome;
+import io.nodepools.custom.internal.run.Playbook;
+import io.nodepools.custom.internal.run.PlaybookRun;
+import io.nodepools.custom.internal.run.Redactor;
+import io.nodepools.custom.internal.run.RunInventory;
 import io.nodepools.custom.internal.state.ClusterState;
 import io.nodepools.custom.internal.state.Transitions;
 import io.nodepools.internal.Text;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /** Records a cluster that something else has installed, if it is what the spec says. */
 final class Adoption {
@@ -84,6 +91,7 @@ final class Adoption {
                             + asked.kubernetesVersion()));
     Target target = Target.of(asked.toBuilder().kubernetesVersion(version).build(), session);
     checkControlPlane(asked, nodes);
+    checkEtcd(session, target.spec());
 
     ClusterState planned =
         Transitions.first(target.spec(), target.release().minor(), session.site().time().now());
@@ -112,21 +120,62 @@ final class Adoption {
     session.create(state);
   }
 
-  /** A control-plane machine that was taken for a worker would be wiped by a scale-in. */
+  /**
+   * A control-plane machine that was taken for a worker would be wiped by a scale-in, and a worker
+   * that was taken for one would be made one by an upgrade.
+   */
   private static void checkControlPlane(ClusterSpec spec, Map<String, ClusterNode> nodes) {
-    List<String> mistaken =
+    List<String> labelled =
         nodes.values().stream()
             .filter(node -> node.labels().containsKey("node-role.kubernetes.io/control-plane"))
             .map(ClusterNode::name)
-            .filter(name -> !spec.controlPlane().contains(name))
             .sorted()
             .toList();
-    if (!mistaken.isEmpty()) {
+    List<String> unlisted =
+        labelled.stream().filter(name -> !spec.controlPlane().contains(name)).toList();
+    if (!unlisted.isEmpty()) {
       throw new NodepoolException(
           Code.CONFLICT,
           "The cluster's control plane also has "
-              + Text.some(mistaken)
+              + Text.some(unlisted)
               + ", which the spec's lacks");
+    }
+    List<String> workers =
+        spec.controlPlane().stream().filter(name -> !labelled.contains(name)).toList();
+    if (!labelled.isEmpty() && !workers.isEmpty()) {
+      throw new NodepoolException(
+          Code.CONFLICT,
+          "The cluster's control plane lacks " + Text.some(workers) + ", which the spec's has");
+    }
+  }
+
+  /** With the wrong members on record, an upgrade would point the API servers at an empty etcd. */
+  private static void checkEtcd(Session session, ClusterSpec spec) {
+    Set<String> members = new Roles(spec).members();
+    Release release = session.anyRelease();
+    PlaybookRun run =
+        Commands.readOnly(
+            "find the etcd members",
+            release,
+            RunInventory.of(spec, release, members, members, List.of()),
+            Playbook.FIND_ETCD);
+    Outcome outcome = Operations.look(session, run, Redactor.of(spec, List.of()));
+    if (!outcome.succeeded().containsAll(spec.etcd())) {
+      throw outcome.failure(run.title());
+    }
+    List<String> mistakes =
+        members.stream()
+            .filter(name -> spec.etcd().contains(name) != outcome.changed().contains(name))
+            .map(
+                name ->
+                    name + (spec.etcd().contains(name) ? " has no etcd data" : " has etcd data"))
+            .toList();
+    if (!mistakes.isEmpty()) {
+      throw new NodepoolException(
+          Code.CONFLICT,
+          "The spec's etcd members are not the cluster's: "
+              + Text.some(mistakes)
+              + "; correct etcd, or the variable etcd_data_dir");
     }
   }
 

@@ -68,6 +68,7 @@ public final class ClusterCalls {
             "forget",
             DeadMachines.none(),
             session -> {
+              session.deleteRemains();
               Outline outline = new Outline();
               session
                   .recorded()

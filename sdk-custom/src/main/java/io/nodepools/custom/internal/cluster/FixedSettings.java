@@ -8,11 +8,20 @@ import io.nodepools.custom.internal.state.ClusterState;
 import io.nodepools.custom.internal.state.Member;
 import io.nodepools.internal.Text;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
 import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
 
 /** Refuses, by name, the changes that cannot be made to a cluster in place. */
 final class FixedSettings {
+  /** With their defaults. A new value would start etcd without its data. */
+  private static final Map<String, String> ETCD_VARIABLES =
+      new TreeMap<>(Map.of("etcd_data_dir", "/var/lib/etcd", "etcd_deployment_type", "host"));
+
   private final List<String> refusals = new ArrayList<>();
 
   private FixedSettings() {}
@@ -38,6 +47,8 @@ final class FixedSettings {
           "controlPlane, until the installation has succeeded,",
           new TreeSet<>(state.spec().controlPlane()),
           new TreeSet<>(wanted.controlPlane()));
+    } else {
+      fixed.compareEtcdVariables(state, wanted);
     }
     if (!fixed.refusals.isEmpty()) {
       throw new NodepoolException(
@@ -83,6 +94,31 @@ final class FixedSettings {
             role(wanted, roles, name));
       }
     }
+  }
+
+  private void compareEtcdVariables(ClusterState state, ClusterSpec wanted) {
+    Roles roles = new Roles(wanted);
+    for (String name : state.spec().etcd()) {
+      for (String variable : ETCD_VARIABLES.keySet()) {
+        if (roles.lists(name)
+            && !Objects.equals(
+                valueOf(variable, name, state.spec(), state.roles()),
+                valueOf(variable, name, wanted, roles))) {
+          refusals.add(variable + " of " + name + " cannot change, or etcd would lose its data");
+        }
+      }
+    }
+  }
+
+  private static @Nullable Object valueOf(
+      String variable, String machine, ClusterSpec spec, Roles roles) {
+    Map<String, @Nullable Object> values = new HashMap<>(ETCD_VARIABLES);
+    values.putAll(spec.variables().asMap());
+    if (roles.isNode(machine)) {
+      values.putAll(spec.nodeVariables().asMap());
+    }
+    values.putAll(roles.machine(machine).variables().asMap());
+    return values.get(variable);
   }
 
   private static String role(ClusterSpec spec, Roles roles, String name) {

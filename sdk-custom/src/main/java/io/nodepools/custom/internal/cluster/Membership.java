@@ -37,11 +37,12 @@ final class Membership {
   /** Installs a new cluster, or one whose installation failed. */
   void provision(Target target) {
     ClusterSpec spec = target.spec();
-    Set<String> all = new Roles(spec).members();
+    Roles roles = new Roles(spec);
+    Set<String> all = roles.members();
     session
         .reach()
         .refuse("install cluster " + session.site().name(), session.reach().problems(spec, all));
-    refuseOccupied(all.stream().filter(this::isForeign).toList());
+    refuseOccupied(all.stream().filter(name -> isForeign(name, roles)).toList());
     if (session.recorded().isEmpty()) {
       session.create(
           Transitions.first(spec, target.release().minor(), session.site().time().now()));
@@ -77,14 +78,16 @@ final class Membership {
     List<String> involved =
         new ArrayList<>(Commands.bystanders(state, session.dead().skippedWorkers()));
     involved.addAll(machines);
-    Map<String, String> problems = session.reach().problems(assign.apply(state).spec(), involved);
+    ClusterState next = assign.apply(state);
+    Map<String, String> problems = session.reach().problems(next.spec(), involved);
     Map<String, ClusterNode> nodes = session.nodes(machines);
     List<String> occupied =
         machines.stream()
             .filter(
                 name ->
                     !problems.containsKey(name)
-                        && (isForeign(name) || (nodes.containsKey(name) && !isOurs(name))))
+                        && (isForeign(name, next.roles())
+                            || (nodes.containsKey(name) && !isOurs(name, next.roles()))))
             .toList();
 
     Map<String, SpareNote> notes = new LinkedHashMap<>();
@@ -137,14 +140,15 @@ final class Membership {
     }
   }
 
-  private boolean isForeign(String name) {
-    return session.reach().isOccupied(name) && !isOurs(name);
+  private boolean isForeign(String name, Roles wanted) {
+    return session.reach().isOccupied(name) && !isOurs(name, wanted);
   }
 
   /** Whether what is on the machine is from this cluster's own installation or attempt at one. */
-  private boolean isOurs(String name) {
+  private boolean isOurs(String name, Roles wanted) {
     return session
         .recorded()
+        .filter(state -> wanted.listsTheSame(name, state.roles()))
         .filter(
             state ->
                 state.members().containsKey(name)

@@ -108,7 +108,7 @@ final class Operations {
     session.save(state -> state.toBuilder().credentials(credentials).build());
     Results results = new Results(session, operation, outcome);
     if (!outcome.isSuccess()) {
-      end(operation, Calls.retrying(call, results::ofFailure));
+      end(operation, afterFailure(results));
       throw outcome.failure(operation.title());
     }
     UnaryOperator<ClusterState> done;
@@ -116,7 +116,7 @@ final class Operations {
       done = Calls.retrying(call, results::confirmed);
     } catch (NodepoolException e) {
       // A caller that was cut short leaves the outcome for the next; a refuted one is of no use.
-      if (e.code() != Code.INTERRUPTED && !call.remaining().isZero()) {
+      if (!isCutShort(e)) {
         end(operation, UnaryOperator.identity());
       }
       throw e;
@@ -127,6 +127,22 @@ final class Operations {
     } else {
       end(operation, done);
     }
+  }
+
+  /** A run that stayed on record for want of an API server would block a termination too. */
+  private UnaryOperator<ClusterState> afterFailure(Results results) {
+    try {
+      return Calls.retrying(session.call(), results::ofFailure);
+    } catch (NodepoolException e) {
+      if (isCutShort(e)) {
+        throw e;
+      }
+      return UnaryOperator.identity();
+    }
+  }
+
+  private boolean isCutShort(NodepoolException failure) {
+    return failure.code() == Code.INTERRUPTED || session.call().remaining().isZero();
   }
 
   private void end(Operation operation, UnaryOperator<ClusterState> change) {

@@ -122,9 +122,11 @@ final class Reconciliation {
     }
     joinWorkers(before);
     mark();
-    // cluster.yml goes over every machine, and would update an outdated one without a drain.
+    // cluster.yml goes over every machine, and would update an outdated one without a drain. To a
+    // checkout of the next release, all are outdated.
     boolean appendsFirst =
-        course.outdated(course.expected, course.expected.roles().members()).isEmpty();
+        course.outdated(course.expected, course.expected.roles().members()).isEmpty()
+            && session.releaseOf(course.expected).minor() == course.expected.release();
     if (appendsFirst) {
       append(before);
     }

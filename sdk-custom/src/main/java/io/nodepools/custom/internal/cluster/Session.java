@@ -115,6 +115,13 @@ final class Session implements AutoCloseable {
     state = Optional.empty();
   }
 
+  /** Finishes the deletion of a record that is gone, unless this call only plans. */
+  void deleteRemains() {
+    if (locked && state.isEmpty()) {
+      site.store().deleteRemains(call);
+    }
+  }
+
   /** Runs a change under the cluster's lock. */
   void exclusively(String purpose, Runnable change) {
     site.store()

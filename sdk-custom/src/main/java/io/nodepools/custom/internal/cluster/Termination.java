@@ -24,6 +24,7 @@ final class Termination {
   }
 
   private static Outline outline(Session session) {
+    session.deleteRemains();
     Outline outline = new Outline();
     if (session.recorded().isPresent()) {
       session.checkDeadMachines();

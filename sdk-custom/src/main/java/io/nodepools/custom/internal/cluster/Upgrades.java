@@ -14,6 +14,7 @@ import io.nodepools.internal.engine.Calls;
 import io.nodepools.internal.engine.Marks;
 import java.util.Collection;
 import java.util.List;
+import java.util.Set;
 import java.util.function.UnaryOperator;
 
 /** The steps of a reconcile that bring machines to a new version or to new settings. */
@@ -38,10 +39,19 @@ final class Upgrades {
   }
 
   void checkVersions() {
-    for (String name : Commands.bystanders(course.expected, session.dead().skippedWorkers())) {
-      String actual = Versions.actual(course.expected, name, course.nodes.get(name));
-      if (!actual.equals(wanted.versionOf(name))) {
-        Versions.checkStep("Machine " + name, actual, wanted.versionOf(name));
+    ClusterState state = course.expected;
+    for (String name : Commands.bystanders(state, Set.of())) {
+      String actual = Versions.actual(state, name, course.nodes.get(name));
+      String next = wanted.versionOf(name);
+      if (!course.isSkipped(name)) {
+        Versions.checkStep("Machine " + name, actual, next);
+      } else if (!next.equals(state.roles().versionOf(name))) {
+        // It has to be able to catch up in one step when it is back.
+        Versions.checkStep("Skipped worker " + name, actual, next);
+      }
+      if (state.roles().core().contains(name) && state.isControlPlaneBehind()) {
+        // A failed upgrade may have replaced the kubelet and not yet the API server.
+        Versions.checkStep("Machine " + name, state.member(name).version(), next);
       }
     }
   }

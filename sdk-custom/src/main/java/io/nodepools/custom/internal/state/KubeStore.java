@@ -127,6 +127,11 @@ public final class KubeStore implements StateStore {
   @Override
   public void delete(Call call) {
     delete(call, configMap);
+    deleteRemains(call);
+  }
+
+  @Override
+  public void deleteRemains(Call call) {
     api.list(
             call,
             Query.of(secrets).labels(LABEL + "=" + cluster).onlyMetadata(),

@@ -17,6 +17,9 @@ public interface StateStore {
   /** Forgets the cluster. */
   void delete(Call call);
 
+  /** With no state stored, deletes what a {@link #delete} that was cut off has left. */
+  default void deleteRemains(Call call) {}
+
   /** Runs the work unless another caller is running any, which is {@code BUSY}. */
   void locked(Call call, String purpose, Runnable work);
 }

@@ -70,6 +70,12 @@ public final class Transitions {
     }
     Map<String, SpareNote> spares = new LinkedHashMap<>(state.spares());
     spares.keySet().removeIf(members::containsKey);
+    // Our own attempt says nothing of what is on another machine that is given the name.
+    spares.replaceAll(
+        (name, note) ->
+            note.kind() == SpareNote.Kind.JOIN_FAILED && !roles.listsTheSame(name, state.roles())
+                ? new SpareNote(SpareNote.Kind.NOT_CLEANED, note.problem())
+                : note);
     return state.toBuilder()
         .spec(spec)
         .release(release)
