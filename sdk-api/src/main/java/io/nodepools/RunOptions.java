@@ -22,6 +22,11 @@ public abstract class RunOptions {
     return builder().build();
   }
 
+  /** Returns a builder that starts from these options. */
+  public final Builder toBuilder() {
+    return ImmutableRunOptions.builder().from(this);
+  }
+
   /** The limit for the whole call. Unset, only the limits of its drains and waits apply. */
   public abstract Optional<Duration> timeout();
 

@@ -91,6 +91,10 @@ public final class Checks {
     that(value >= 0, field, value, "must not be negative");
   }
 
+  public static void between(String field, long value, long least, long most) {
+    that(value >= least && value <= most, field, value, "must be from " + least + " to " + most);
+  }
+
   public static void positive(String field, Duration value) {
     that(!value.isNegative() && !value.isZero(), field, value, "must be above 0");
   }

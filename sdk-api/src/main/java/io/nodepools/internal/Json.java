@@ -12,6 +12,7 @@ import com.google.gson.stream.JsonToken;
 import com.google.gson.stream.MalformedJsonException;
 import java.io.IOException;
 import java.io.Reader;
+import java.io.StringReader;
 import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.time.format.DateTimeParseException;
@@ -70,6 +71,28 @@ public final class Json {
     JsonReader reader = new JsonReader(text);
     reader.setNestingLimit(MAX_SKIPPED_NESTING);
     return reader;
+  }
+
+  /** Parses a caller's text. The error quotes none of it, since it may be secret. */
+  public static JsonObject parseObject(String field, String text) {
+    try (JsonReader reader = new JsonReader(new StringReader(text))) {
+      JsonObject object = read(reader, Set.of());
+      if (reader.peek() == JsonToken.END_DOCUMENT) {
+        return object;
+      }
+    } catch (IOException e) {
+      // Reported below, without the parser's words.
+    }
+    throw new IllegalArgumentException(field + " must be one JSON object");
+  }
+
+  /** Removes the object's fields that are empty objects or arrays, and returns it. */
+  public static JsonObject withoutEmpty(JsonObject object) {
+    object
+        .asMap()
+        .values()
+        .removeIf(value -> value.equals(new JsonObject()) || value.equals(new JsonArray()));
+    return object;
   }
 
   /** Reads the object at the reader's position, leaving out the named fields at any depth. */

@@ -20,7 +20,8 @@ public final class Threads {
     join(thread, () -> {});
   }
 
-  private static void join(Thread thread, Runnable onInterrupt) {
+  /** Waits as {@link #join(Thread)} does, and lets the thread know of an interrupt. */
+  public static void join(Thread thread, Runnable onInterrupt) {
     boolean interrupted = false;
     while (thread.isAlive()) {
       try {

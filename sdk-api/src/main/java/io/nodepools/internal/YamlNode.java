@@ -8,6 +8,7 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.Reader;
+import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
@@ -245,16 +246,40 @@ public final class YamlNode {
     };
   }
 
+  /** The line on which this starts, counted from 1. */
+  public int line() {
+    return line;
+  }
+
+  /** The place of a key of this mapping, whose value may start on a later line. */
+  public YamlNode key(String key) {
+    List<NodeTuple> own = node instanceof MappingNode mapping ? mapping.getValue() : List.of();
+    return own.stream()
+        .map(NodeTuple::getKeyNode)
+        .filter(name -> name instanceof ScalarNode scalar && scalar.getValue().equals(key))
+        .map(name -> new YamlNode(source, child(key), line, name))
+        .findFirst()
+        .orElseGet(() -> get(key));
+  }
+
   /** This place as JSON, for handing on. Only booleans and whole numbers keep their type. */
   public JsonElement toJson() {
+    return toJson(false);
+  }
 
+  /** As {@link #toJson()}, for a reader that wants decimals as numbers too. */
+  public JsonElement toTypedJson() {
+    return toJson(true);
+  }
+
+  private JsonElement toJson(boolean decimals) {
     if (node instanceof MappingNode) {
       JsonObject object = new JsonObject();
-      entries().forEach((key, value) -> object.add(key, value.toJson()));
+      entries().forEach((key, value) -> object.add(key, value.toJson(decimals)));
       return object;
     }
     if (node instanceof SequenceNode) {
-      return Json.array(items(), item -> item.toJson());
+      return Json.array(items(), item -> item.toJson(decimals));
     }
     if (node == null) {
       return JsonNull.INSTANCE;
@@ -263,7 +288,20 @@ public final class YamlNode {
     if (Tag.INT.equals(node.getTag()) && text.matches("0|-?[1-9][0-9]*")) {
       return new JsonPrimitive(new BigInteger(text));
     }
+    if (decimals && Tag.FLOAT.equals(node.getTag()) && text.matches("-?(0|[1-9][0-9]*)\\.[0-9]+")) {
+      return new JsonPrimitive(new BigDecimal(text));
+    }
     return Tag.BOOL.equals(node.getTag()) ? new JsonPrimitive(flag()) : new JsonPrimitive(text);
+  }
+
+  /** Runs checks of what was read here, and gives this place to a failure that has none. */
+  public void checking(Runnable checks) {
+    try {
+      checks.run();
+    } catch (IllegalArgumentException e) {
+      String problem = Text.messageOf(e);
+      throw problem.startsWith(source + ", line ") ? e : error("is not valid: " + problem);
+    }
   }
 
   /** Returns an error about this place. */

@@ -1,7 +1,6 @@
 package io.nodepools.internal;
 
 import com.google.gson.JsonElement;
-import com.google.gson.JsonObject;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
@@ -19,7 +18,7 @@ public final class YamlWriter {
   private YamlWriter() {}
 
   /** Returns one document, with the keys in the order given. */
-  public static String write(JsonObject document) {
+  public static String write(JsonElement document) {
     StringBuilder out = new StringBuilder();
     write(out, document, "");
     return out.toString();

@@ -11,6 +11,9 @@ public interface Call {
   /** The time left until the nearest deadline; never negative. */
   Duration remaining();
 
+  /** Whether the caller will not wait, so that a step which only waits has nothing to do. */
+  boolean isDetached();
+
   /** Records that a write took effect, so that a failure can say so. */
   void wrote();
 

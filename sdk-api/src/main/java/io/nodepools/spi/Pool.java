@@ -1,5 +1,6 @@
 package io.nodepools.spi;
 
+import io.nodepools.NodepoolOptions;
 import io.nodepools.PoolNode;
 import io.nodepools.Size;
 import io.nodepools.Summary;
@@ -55,6 +56,14 @@ public interface Pool<S> {
 
   /** Refuses names of nodes that exist nowhere, which would otherwise be taken as already gone. */
   default void checkAbsent(Set<String> names) {}
+
+  /**
+   * For a pool whose creation failed for good: returns the steps that clear it and create it anew,
+   * or throws the original cause. For any other pool returns nothing.
+   */
+  default Optional<List<Step>> recreate(NodepoolOptions<S> options) {
+    return Optional.empty();
+  }
 
   /** Completes what an earlier call left half done, and starts the machines that are missing. */
   List<Step> repair();

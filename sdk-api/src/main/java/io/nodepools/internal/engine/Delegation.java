@@ -30,7 +30,7 @@ final class Delegation<S> {
     return request.goal() instanceof Goal.Upgrade<?> upgrade && upgrade.options().force();
   }
 
-  void draft(Draft draft, TemplateChange change) {
+  void draft(Draft draft, TemplateChange change, boolean backendIsBusy) {
     PodRules rules = rules();
     List<PoolNode> outdated = change.outdated();
     List<ClusterNode> nodes = Draft.registered(outdated);
@@ -46,7 +46,7 @@ final class Delegation<S> {
               context.forecast(rules, nodes), nodes.stream().map(List::of).toList(), 1));
     }
     draft.add(change.steps());
-    if (draft.hasSteps() || !outdated.isEmpty()) {
+    if (draft.hasSteps() || !outdated.isEmpty() || backendIsBusy) {
       Supplier<Optional<String>> pending = change.delegatedWork().orElseThrow();
       draft.addWait(
           Step.of(

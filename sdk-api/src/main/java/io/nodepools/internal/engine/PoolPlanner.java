@@ -63,14 +63,15 @@ final class PoolPlanner<S> {
   }
 
   private void create(Draft draft, Optional<Pool<S>> found, NodepoolOptions<S> options) {
-    if (found.isEmpty()) {
+    Optional<List<Step>> anew = found.flatMap(pool -> pool.recreate(options));
+    if (found.isEmpty() || anew.isPresent()) {
       context
           .driver()
           .backend()
           .shape(options.spec())
           .kubernetesVersion()
           .ifPresent(version -> VersionRules.checkSkew(context, draft, version));
-      draft.add(context.driver().create(context.run(), options));
+      draft.add(anew.orElseGet(() -> context.driver().create(context.run(), options)));
     } else {
       requireIdentical(found.get(), options);
       draft.add(found.get().repair());

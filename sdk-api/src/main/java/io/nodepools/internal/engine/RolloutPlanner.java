@@ -2,6 +2,7 @@ package io.nodepools.internal.engine;
 
 import static java.util.stream.Collectors.toSet;
 
+import io.nodepools.AMIReleaseVersion;
 import io.nodepools.ClusterNode;
 import io.nodepools.NodepoolException;
 import io.nodepools.PoolNode;
@@ -32,6 +33,7 @@ final class RolloutPlanner<S> {
       UpgradeOptions options = upgrade.options();
       options
           .kubernetesVersion()
+          .or(() -> options.releaseVersion().flatMap(AMIReleaseVersion::kubernetesVersion))
           .ifPresent(version -> checkVersion(draft, pool, version, options.allowDowngrade()));
       changeTemplate(draft, pool, pool.upgrade(options));
     } else if (goal instanceof Goal.UpdateSpec<S> update) {
@@ -58,7 +60,7 @@ final class RolloutPlanner<S> {
 
   private void changeTemplate(Draft draft, Pool<S> pool, TemplateChange change) {
     if (change.delegatedWork().isPresent()) {
-      new Delegation<>(context).draft(draft, change);
+      new Delegation<>(context).draft(draft, change, pool.pending().isPresent());
       return;
     }
     if (Delegation.isForced(context.request())) {

@@ -93,6 +93,11 @@ final class Run implements Call {
   }
 
   @Override
+  public boolean isDetached() {
+    return options.detach();
+  }
+
+  @Override
   public void wrote() {
     writes.incrementAndGet();
   }

@@ -1,5 +1,7 @@
 package io.nodepools.aws.internal;
 
+import software.amazon.awssdk.services.ec2.model.ResourceType;
+import software.amazon.awssdk.services.ec2.model.TagSpecification;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 
@@ -20,6 +22,10 @@ public final class Ec2Parts {
     return tags.entrySet().stream()
         .map(tag -> Tag.builder().key(tag.getKey()).value(tag.getValue()).build())
         .toList();
+  }
+
+  public static TagSpecification tagging(ResourceType type, Map<String, String> tags) {
+    return TagSpecification.builder().resourceType(type).tags(tags(tags)).build();
   }
 
   public static Map<String, String> map(List<Tag> tags) {
