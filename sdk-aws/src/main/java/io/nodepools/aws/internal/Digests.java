@@ -1,19 +1,27 @@
 package io.nodepools.aws.internal;
 
-import java.security.GeneralSecurityException;
-import java.util.HexFormat;
-import java.security.MessageDigest;
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.security.GeneralSecurityException;
+import java.security.MessageDigest;
+import java.util.HexFormat;
+
 /** Hashes as lower-case hex. */
 public final class Digests {
   private Digests() {}
 
-  public static String sha256(String text) { return sha256(text.getBytes(UTF_8)); }
+  public static String sha256(String text) {
+    return sha256(text.getBytes(UTF_8));
+  }
 
-  public static String sha256(byte[] bytes) { return hash("SHA-256", bytes); }
+  public static String sha256(byte[] bytes) {
+    return hash("SHA-256", bytes);
+  }
 
   /** Only for the file names that kops gives SSH keys. */
-  public static String md5(byte[] bytes) { return hash("MD5", bytes); }
+  public static String md5(byte[] bytes) {
+    return hash("MD5", bytes);
+  }
 
   private static String hash(String algorithm, byte[] bytes) {
     try {

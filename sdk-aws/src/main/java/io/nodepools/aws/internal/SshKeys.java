@@ -1,21 +1,27 @@
 package io.nodepools.aws.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
-import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import static java.nio.charset.StandardCharsets.UTF_8;
+
 /** OpenSSH public keys. No message quotes one, since a private key may have been given instead. */
 public final class SshKeys {
-  private static final Pattern LINE = Pattern.compile("(?:^|\\s)((?:ssh|ecdsa|sk)-[-@.a-z0-9]{1,64})[ \\t]+([A-Za-z0-9+/=]+)(?:\\s|$)");
+  private static final Pattern LINE =
+      Pattern.compile(
+          "(?:^|\\s)((?:ssh|ecdsa|sk)-[-@.a-z0-9]{1,64})[ \\t]+([A-Za-z0-9+/=]+)(?:\\s|$)");
 
   private SshKeys() {}
 
   /** Drops what an editor may have put around the line. */
-  public static String trim(String key) { return key.replace("\uFEFF", "").strip(); }
+  public static String trim(String key) {
+    return key.replace("\uFEFF", "").strip();
+  }
 
   /** Returns the key itself, without its type and comment. */
   public static byte[] decode(String field, String text) {
@@ -47,10 +53,13 @@ public final class SshKeys {
       rest.get(field);
       fields.add(field);
     }
-    return !rest.hasRemaining() && fields.size() > 1 && Arrays.equals(fields.get(0), type.getBytes(UTF_8));
+    return !rest.hasRemaining()
+        && fields.size() > 1
+        && Arrays.equals(fields.get(0), type.getBytes(UTF_8));
   }
 
   private static IllegalArgumentException refusal(String field) {
-    return new IllegalArgumentException(field + " must be one whole line of an OpenSSH public key, as in a .pub file");
+    return new IllegalArgumentException(
+        field + " must be one whole line of an OpenSSH public key, as in a .pub file");
   }
 }

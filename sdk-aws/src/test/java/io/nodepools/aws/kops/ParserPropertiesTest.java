@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.nodepools.NodepoolException;
+import io.nodepools.aws.internal.SshKeys;
 import io.nodepools.aws.kops.internal.Authority;
 import io.nodepools.aws.kops.internal.Keyset;
-import io.nodepools.aws.kops.internal.SshKeys;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -70,7 +70,7 @@ class ParserPropertiesTest {
   void damagedKeysThrowOnlyTheDocumentedException(
       @ForAll @IntRange(max = 9999) int at, @ForAll("text") String insert) {
 
-    read(() -> SshKeys.fileName(damage(Samples.sshKey(1), at, insert)));
+    read(() -> SshKeys.decode("adminSshKey", damage(Samples.sshKey(1), at, insert)));
     read(() -> Authority.parse(damage(CERTIFICATE, at, insert), KEY));
     read(() -> Authority.parse(CERTIFICATE, damage(KEY, at, insert)).keyPem());
     read(

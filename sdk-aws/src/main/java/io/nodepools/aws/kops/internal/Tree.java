@@ -7,6 +7,7 @@ import com.google.gson.JsonElement;
 import com.google.gson.JsonNull;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonPrimitive;
+import io.nodepools.aws.internal.Digests;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.Text;

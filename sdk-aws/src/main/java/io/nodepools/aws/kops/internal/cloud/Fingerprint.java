@@ -1,7 +1,7 @@
 package io.nodepools.aws.kops.internal.cloud;
 
+import io.nodepools.aws.internal.Digests;
 import io.nodepools.aws.kops.ClusterSecrets;
-import io.nodepools.aws.kops.internal.Digests;
 import io.nodepools.aws.kops.internal.Tree;
 import io.nodepools.aws.kops.internal.store.Documents;
 import io.nodepools.aws.kops.internal.store.Layout;

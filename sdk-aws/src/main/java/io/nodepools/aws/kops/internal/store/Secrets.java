@@ -10,11 +10,12 @@ import com.google.gson.stream.JsonReader;
 import com.google.gson.stream.JsonToken;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
+import io.nodepools.aws.internal.Digests;
+import io.nodepools.aws.internal.SshKeys;
 import io.nodepools.aws.kops.ClusterSecrets;
 import io.nodepools.aws.kops.internal.Authority;
 import io.nodepools.aws.kops.internal.Keyset;
 import io.nodepools.aws.kops.internal.KopsYaml;
-import io.nodepools.aws.kops.internal.SshKeys;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.Json;
 import io.nodepools.spi.Call;
@@ -103,7 +104,7 @@ public final class Secrets {
 
   /** A second key would fail the next apply on AWS, so the others go, once the new one is there. */
   private void replaceSshKey(String line, List<Runnable> writes) {
-    String name = Checks.argument(() -> SshKeys.fileName(line));
+    String name = Checks.argument(() -> Digests.md5(SshKeys.decode("adminSshKey", line)));
     String key = sshKeyFolder() + "/" + name;
     Optional<Blobs.Blob> old = blobs.read(call, key);
     if (old.filter(blob -> SshKeys.trim(new String(blob.bytes(), UTF_8)).equals(line)).isEmpty()) {
