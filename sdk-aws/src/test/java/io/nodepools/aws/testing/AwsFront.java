@@ -184,6 +184,16 @@ public final class AwsFront implements AutoCloseable {
     return () -> standIns.remove(standIn);
   }
 
+  /** Runs the work with a stand-in in front of the others. */
+  public void with(StandIn standIn, Runnable work) {
+    Subscription added = add(standIn);
+    try {
+      work.run();
+    } finally {
+      added.close();
+    }
+  }
+
   /** The requests that were made while the work ran. */
   public List<Request> during(Runnable work) {
     requests.clear();

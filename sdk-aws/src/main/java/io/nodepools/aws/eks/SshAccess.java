@@ -1,0 +1,73 @@
+package io.nodepools.aws.eks;
+
+import io.nodepools.aws.internal.SshKeys;
+import io.nodepools.internal.Checks;
+import io.nodepools.internal.Text;
+import io.nodepools.internal.ValueStyle;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.immutables.value.Value;
+
+/** The nodes' SSH key, and who may reach port 22. With no source named, no port is opened. */
+@Value.Immutable
+@ValueStyle
+public abstract class SshAccess {
+  SshAccess() {}
+
+  /** Starts access, which needs exactly one of a key's name, text and file. */
+  public static Builder builder() {
+    return ImmutableSshAccess.builder();
+  }
+
+  /** The name of an existing EC2 key pair. */
+  public abstract Optional<String> keyName();
+
+  /** An OpenSSH public key, which is imported for the group and goes with it. */
+  public abstract Optional<String> publicKey();
+
+  /** The file of such a key, read at create. A leading {@code ~/} is the home directory. */
+  public abstract Optional<String> publicKeyFile();
+
+  /** Security groups that may connect. */
+  public abstract List<String> sourceSecurityGroups();
+
+  /** IPv4 ranges that may connect, such as {@code 10.0.0.0/8}. */
+  public abstract List<String> sourceCidrs();
+
+  @Value.Check
+  void check() {
+    long keys =
+        Stream.of(keyName(), publicKey(), publicKeyFile()).filter(Optional::isPresent).count();
+    Checks.that(
+        keys == 1,
+        "ssh with",
+        Text.count(keys, "key"),
+        "must have one of keyName, publicKey and publicKeyFile");
+    publicKey().ifPresent(key -> SshKeys.decode("ssh.publicKey", key));
+    sourceCidrs()
+        .forEach(
+            range ->
+                Checks.that(isCidr(range), "ssh.sourceCidrs", range, "must look like 10.0.0.0/8"));
+  }
+
+  private static boolean isCidr(String text) {
+    String octet = "(25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])";
+    return text.matches(octet + "(\\." + octet + "){3}/(3[0-2]|[12]?[0-9])");
+  }
+
+  /** Builds {@link SshAccess}. */
+  public interface Builder {
+    Builder keyName(String name);
+
+    Builder publicKey(String key);
+
+    Builder publicKeyFile(String file);
+
+    Builder addSourceSecurityGroup(String id);
+
+    Builder addSourceCidr(String range);
+
+    SshAccess build();
+  }
+}

@@ -1,0 +1,103 @@
+package io.nodepools.aws.eks;
+
+import io.nodepools.internal.Checks;
+import io.nodepools.internal.ValueStyle;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import org.immutables.value.Value;
+
+/** An EBS volume of each node. */
+@Value.Immutable
+@ValueStyle
+public abstract class Volume {
+  private static final List<String> TYPES = List.of("gp3", "gp2", "io1", "io2", "sc1", "st1");
+
+  Volume() {}
+
+  /** Starts with the defaults. */
+  public static Builder builder() {
+    return ImmutableVolume.builder();
+  }
+
+  /** Returns a gp3 volume of this size. */
+  public static Volume ofGiB(int size) {
+    return builder().sizeGiB(size).build();
+  }
+
+  /** The size; 80 GiB by default. */
+  @Value.Default
+  public int sizeGiB() {
+    return 80;
+  }
+
+  /** The EBS type; {@code gp3} by default. */
+  @Value.Default
+  public String type() {
+    return "gp3";
+  }
+
+  /**
+   * The device, such as {@code /dev/sdb}. By default the one on which the image keeps pods' data.
+   */
+  public abstract Optional<String> device();
+
+  /** Operations per second, for gp3 (3000 by default), io1 (100) and io2 (100). */
+  public abstract OptionalInt iops();
+
+  /** MiB per second, for gp3; 125 by default. */
+  public abstract OptionalInt throughput();
+
+  /** Whether it is encrypted even if the account does not encrypt by default. */
+  @Value.Default
+  public boolean encrypted() {
+    return false;
+  }
+
+  /** The KMS key of an encrypted volume. */
+  public abstract Optional<String> kmsKeyId();
+
+  @Value.Check
+  void check() {
+    Checks.between("volume.sizeGiB", sizeGiB(), 1, 65_536);
+    Checks.that(TYPES.contains(type()), "volume.type", type(), "must be one of " + TYPES);
+    iops().ifPresent(this::checkIops);
+    throughput()
+        .ifPresent(
+            rate -> {
+              Checks.that(type().equals("gp3"), "volume.throughput", rate, "applies to gp3 only");
+              Checks.between("volume.throughput", rate, 125, 1000);
+            });
+    kmsKeyId()
+        .ifPresent(
+            key -> Checks.that(encrypted(), "volume.kmsKeyId", key, "needs an encrypted volume"));
+  }
+
+  private void checkIops(int iops) {
+    switch (type()) {
+      case "gp3" -> Checks.between("volume.iops", iops, 3000, 16_000);
+      case "io1" -> Checks.between("volume.iops", iops, 100, 64_000);
+      case "io2" -> Checks.between("volume.iops", iops, 100, 256_000);
+      default -> Checks.that(false, "volume.iops", iops, "applies to gp3, io1 and io2 only");
+    }
+  }
+
+  /** Builds a {@link Volume}. */
+  public interface Builder {
+    Builder sizeGiB(int size);
+
+    Builder type(String type);
+
+    Builder device(String device);
+
+    Builder iops(int iops);
+
+    Builder throughput(int mibPerSecond);
+
+    Builder encrypted(boolean encrypted);
+
+    Builder kmsKeyId(String key);
+
+    Volume build();
+  }
+}

@@ -1,0 +1,111 @@
+package io.nodepools.aws.eks.internal;
+
+import io.nodepools.AMIReleaseVersion;
+import io.nodepools.Capability;
+import io.nodepools.NodepoolOptions;
+import io.nodepools.UpdateOptions;
+import io.nodepools.aws.eks.EksSpec;
+import io.nodepools.aws.eks.InstanceSelector;
+import io.nodepools.internal.Checks;
+import io.nodepools.spi.Backend;
+import io.nodepools.spi.NodeShape;
+import io.nodepools.spi.UpgradeStyle;
+import java.util.EnumSet;
+import java.util.Set;
+
+/** What is known of EKS node groups without a connection. */
+public final class EksBackend implements Backend<EksSpec> {
+  private static final int LONGEST_NAME = 63;
+
+  @Override
+  public String name() {
+    return "eks";
+  }
+
+  @Override
+  public Set<Capability> capabilities() {
+    return EnumSet.allOf(Capability.class);
+  }
+
+  @Override
+  public UpgradeStyle upgradeStyle(EksSpec spec) {
+    return spec.kind() == EksSpec.Kind.MANAGED ? UpgradeStyle.DELEGATED : UpgradeStyle.REPLACE;
+  }
+
+  /**
+   * Only EC2 knows a type's resources, so this gives the selector's, or else the default type's.
+   */
+  @Override
+  public NodeShape shape(EksSpec spec) {
+    InstanceSelector selector =
+        spec.instanceSelector().orElseGet(() -> InstanceSelector.builder().build());
+    return NodeShape.of(
+            selector.cpus().orElse(2),
+            Math.max(1, selector.memoryMiB().orElse(8192) / 1024),
+            spec.maxPods().orElse(29))
+        .machineType(
+            spec.instanceTypes().isEmpty()
+                ? SpecRules.DEFAULT_TYPE
+                : String.join(",", spec.instanceTypes()))
+        .kubernetesVersion(
+            spec.kubernetesVersion()
+                .or(() -> spec.releaseVersion().flatMap(AMIReleaseVersion::kubernetesVersion)))
+        .build();
+  }
+
+  @Override
+  public void checkName(String name) {
+    Checks.that(
+        name.matches("[\\w-]{1,100}"),
+        "name",
+        name,
+        "must be at most 100 letters, digits, '-' or '_'");
+  }
+
+  @Override
+  public void checkCreate(NodepoolOptions<EksSpec> options) {
+    String name = options.name();
+    Checks.that(
+        name.length() <= LONGEST_NAME && name.matches(".*[A-Za-z0-9]"),
+        "name",
+        name,
+        "must be at most 63 characters and end with a letter or digit, since it is a label's"
+            + " value");
+    Checks.that(
+        options.spec().kind() == EksSpec.Kind.MANAGED || !name.contains("_"),
+        "name",
+        name,
+        "cannot hold '_', since it is part of a stack's name");
+    options.labels().keySet().forEach(SpecRules::checkLabel);
+    options
+        .spec()
+        .maxUnavailable()
+        .filter(limit -> !limit.isPercentage())
+        .ifPresent(
+            limit ->
+                Checks.that(
+                    limit.roundedUp(0) <= Math.max(1, options.size().max()),
+                    "maxUnavailable",
+                    limit,
+                    "must not be above size.max " + options.size().max()));
+  }
+
+  @Override
+  public void checkSpec(EksSpec spec) {
+    SpecRules.check(spec);
+  }
+
+  @Override
+  public void checkUpdate(UpdateOptions options) {
+    options.labels().keySet().forEach(SpecRules::checkLabel);
+    options
+        .removedLabels()
+        .forEach(
+            key ->
+                Checks.that(
+                    !Tags.IDENTITY_LABELS.contains(key),
+                    "removedLabels",
+                    key,
+                    "is how eksctl finds the group's nodes"));
+  }
+}

@@ -1,0 +1,109 @@
+package io.nodepools.aws.eks.internal;
+
+import static java.util.stream.Collectors.joining;
+
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonPrimitive;
+import io.nodepools.NodepoolException;
+import io.nodepools.aws.eks.AmiFamily;
+import io.nodepools.aws.eks.EksSpec;
+import io.nodepools.aws.eks.internal.config.SpecKeys;
+import io.nodepools.aws.internal.Digests;
+import io.nodepools.internal.Json;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+
+/**
+ * Hashes of a spec, which AWS keeps beside the group since most of a spec cannot be read back. They
+ * are stored, so they rest on the keys of eksctl's format and leave out keys at their default.
+ */
+public final class Fingerprint {
+  private static final String FORMAT = "1";
+
+  /** What a new version of the launch template can change. */
+  private static final Pattern MACHINE =
+      Pattern.compile(
+          "volume.*|additionalVolumes|ami|maxPodsPerNode|clusterDNS|preBootstrapCommands|overrideBootstrapCommand|kubeletExtraConfig|bottlerocket|disableIMDSv1|disablePodIMDS|ebsOptimized|enableDetailedMonitoring");
+
+  /** What AWS reports, and is compared as it is. */
+  private static final Set<String> LIVE =
+      Set.of("updateConfig", "nodeRepairConfig", "releaseVersion");
+
+  private final SortedMap<String, String> fixed = new TreeMap<>();
+  private final String machine;
+
+  public Fingerprint(EksSpec spec) {
+    boolean managed = spec.kind() == EksSpec.Kind.MANAGED;
+    JsonObject keys = SpecKeys.write(spec);
+    keys.asMap().remove("amiFamily", new JsonPrimitive(AmiFamily.AMAZON_LINUX_2023.toString()));
+    keys.asMap().remove("instanceType", new JsonPrimitive(SpecRules.DEFAULT_TYPE));
+    Json.at(keys, "launchTemplate").remove("version");
+    keys.addProperty("kind", spec.kind().name());
+    if (managed && spec.ami().isPresent()) {
+      keys.addProperty("a custom ami", true);
+    }
+    keys.asMap()
+        .putAll(Json.withoutEmpty(Json.object("clusterSubnets", spec.clusterSubnets())).asMap());
+    spec.controlPlaneSecurityGroup()
+        .ifPresent(id -> keys.addProperty("controlPlaneSecurityGroup", id));
+    JsonObject ofMachine = new JsonObject();
+    keys.asMap()
+        .forEach(
+            (key, value) -> {
+              if (MACHINE.matcher(key).matches() || (!managed && key.equals("instanceType"))) {
+                ofMachine.add(key, value);
+              } else if (!LIVE.contains(key)) {
+                fixed.put(key, hash(Json.object(key, value), 8));
+              }
+            });
+    this.machine = hash(ofMachine, 16);
+  }
+
+  /** The value of {@link Tags#SPEC}: a hash for each key that takes a new group to change. */
+  public String fixed() {
+    return FORMAT + " " + String.join(" ", fixed.values());
+  }
+
+  public String machine() {
+    return machine;
+  }
+
+  /** Refuses a change to a group whose {@link #fixed} was this. */
+  public NodepoolException needsNewGroup(String group, String stored) {
+    List<String> hashes = List.of(stored.split(" ", -1));
+    List<String> changed =
+        fixed.entrySet().stream()
+            .filter(key -> !hashes.contains(key.getValue()))
+            .map(Map.Entry::getKey)
+            .toList();
+    return new NodepoolException(
+        NodepoolException.Code.UNSUPPORTED,
+        (changed.isEmpty()
+                ? "Leaving out a setting that group " + group + " was made with"
+                : "Changing " + String.join(", ", changed) + " of group " + group)
+            + " needs a new group: create one, then delete this one");
+  }
+
+  private static String hash(JsonElement value, int digits) {
+    return Digests.sha256(canonical(value)).substring(0, digits);
+  }
+
+  private static String canonical(JsonElement value) {
+    if (value.isJsonObject()) {
+      return new TreeMap<>(value.getAsJsonObject().asMap())
+          .entrySet().stream()
+              .map(entry -> new JsonPrimitive(entry.getKey()) + ":" + canonical(entry.getValue()))
+              .collect(joining(",", "{", "}"));
+    }
+    return value.isJsonArray()
+        ? value.getAsJsonArray().asList().stream()
+            .map(Fingerprint::canonical)
+            .collect(joining(",", "[", "]"))
+        : value.toString();
+  }
+}

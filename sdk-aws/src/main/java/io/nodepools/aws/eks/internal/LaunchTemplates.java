@@ -1,0 +1,123 @@
+package io.nodepools.aws.eks.internal;
+
+import io.nodepools.NodepoolException;
+import io.nodepools.aws.internal.Aws;
+import io.nodepools.aws.internal.Ec2Parts;
+import io.nodepools.spi.Call;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.UUID;
+import software.amazon.awssdk.services.ec2.model.LaunchTemplate;
+import software.amazon.awssdk.services.ec2.model.LaunchTemplateVersion;
+import software.amazon.awssdk.services.ec2.model.RequestLaunchTemplateData;
+import software.amazon.awssdk.services.ec2.model.ResourceType;
+
+/** Requests about EC2 launch templates. */
+public final class LaunchTemplates {
+  private final Site site;
+
+  LaunchTemplates(Site site) {
+    this.site = site;
+  }
+
+  /** Reads a version: a number, {@code $Latest} or {@code $Default}. */
+  public Optional<LaunchTemplateVersion> find(Call call, String id, String version) {
+    return Aws.find(
+            call,
+            "ec2:DescribeLaunchTemplateVersions",
+            () ->
+                site.ec2()
+                    .describeLaunchTemplateVersions(
+                        request -> request.launchTemplateId(id).versions(version)))
+        .flatMap(reply -> reply.launchTemplateVersions().stream().findFirst());
+  }
+
+  public LaunchTemplateVersion require(Call call, String id, String version) {
+    return find(call, id, version)
+        .orElseThrow(
+            () ->
+                new NodepoolException(
+                    NodepoolException.Code.INVALID_ARGUMENT,
+                    "There is no version " + version + " of launch template " + id));
+  }
+
+  /** The template that this library made for a managed group. */
+  public Optional<LaunchTemplate> madeFor(Call call, String group) {
+    return Aws.find(
+            call,
+            "ec2:DescribeLaunchTemplates",
+            () ->
+                site.ec2()
+                    .describeLaunchTemplates(
+                        request -> request.launchTemplateNames(site.resourceName(group))))
+        .stream()
+        .flatMap(reply -> reply.launchTemplates().stream())
+        .filter(template -> site.owner(group).equals(Ec2Parts.map(template.tags()).get(Tags.OWNER)))
+        .findFirst();
+  }
+
+  /** Returns the new template's id. */
+  public String create(
+      Call call,
+      String group,
+      Map<String, String> tags,
+      Stamp stamp,
+      RequestLaunchTemplateData data) {
+    return Aws.write(
+            call,
+            "ec2:CreateLaunchTemplate",
+            () ->
+                site.ec2()
+                    .createLaunchTemplate(
+                        request ->
+                            request
+                                .clientToken(UUID.randomUUID().toString())
+                                .launchTemplateName(site.resourceName(group))
+                                .versionDescription(stamp.toString())
+                                .launchTemplateData(data)
+                                .tagSpecifications(
+                                    Ec2Parts.tagging(ResourceType.LAUNCH_TEMPLATE, tags))))
+        .launchTemplate()
+        .launchTemplateId();
+  }
+
+  /**
+   * Adds a version, which takes from {@code source} what the data leaves out, and returns its
+   * number.
+   */
+  public long addVersion(
+      Call call, String id, OptionalLong source, Stamp stamp, RequestLaunchTemplateData data) {
+    return Aws.write(
+            call,
+            "ec2:CreateLaunchTemplateVersion",
+            () ->
+                site.ec2()
+                    .createLaunchTemplateVersion(
+                        request -> {
+                          request
+                              .clientToken(UUID.randomUUID().toString())
+                              .launchTemplateId(id)
+                              .versionDescription(stamp.toString())
+                              .launchTemplateData(data);
+                          source.ifPresent(number -> request.sourceVersion(Long.toString(number)));
+                        }))
+        .launchTemplateVersion()
+        .versionNumber();
+  }
+
+  public void delete(Call call, String id) {
+    Aws.delete(
+        call,
+        "ec2:DeleteLaunchTemplate",
+        () -> site.ec2().deleteLaunchTemplate(request -> request.launchTemplateId(id)));
+  }
+
+  public Optional<software.amazon.awssdk.services.ec2.model.Image> image(Call call, String id) {
+    return Aws.find(
+            call,
+            "ec2:DescribeImages",
+            () -> site.ec2().describeImages(request -> request.imageIds(id)))
+        .flatMap(reply -> reply.images().stream().findFirst());
+  }
+}

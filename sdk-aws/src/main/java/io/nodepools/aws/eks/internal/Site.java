@@ -1,0 +1,124 @@
+package io.nodepools.aws.eks.internal;
+
+import io.nodepools.Cluster;
+import io.nodepools.NodepoolException;
+import io.nodepools.aws.AwsConnection;
+import io.nodepools.aws.eks.EksCluster;
+import io.nodepools.aws.internal.Digests;
+import io.nodepools.aws.internal.InstanceTypes;
+import io.nodepools.aws.internal.ScalingGroups;
+import io.nodepools.kube.internal.KubeApi;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.NodeShape;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import software.amazon.awssdk.regions.PartitionMetadata;
+import software.amazon.awssdk.services.ec2.Ec2Client;
+import software.amazon.awssdk.services.eks.EksClient;
+import software.amazon.awssdk.services.iam.IamClient;
+
+/** One EKS cluster, and the ways to reach it. */
+public record Site(
+    String name,
+    AwsConnection aws,
+    Cluster kubernetes,
+    Policy policy,
+    InstanceTypes instanceTypes) {
+  private static final int READABLE_PART = 40;
+
+  public Site(EksCluster cluster, Policy policy) {
+    this(
+        cluster.name(),
+        cluster.aws(),
+        cluster.kubernetes(),
+        policy,
+        new InstanceTypes(cluster.aws()));
+  }
+
+  public EksClient eks() {
+    return aws.client(EksClient.class);
+  }
+
+  public Ec2Client ec2() {
+    return aws.client(Ec2Client.class);
+  }
+
+  public IamClient iam() {
+    return aws.client(IamClient.class);
+  }
+
+  public ScalingGroups scalingGroups() {
+    return new ScalingGroups(aws);
+  }
+
+  public Stacks stacks() {
+    return new Stacks(this);
+  }
+
+  public LaunchTemplates launchTemplates() {
+    return new LaunchTemplates(this);
+  }
+
+  public Nodegroups nodegroups() {
+    return new Nodegroups(this);
+  }
+
+  public ControlPlane controlPlane(Call call) {
+    return ControlPlane.read(call, aws, name);
+  }
+
+  public boolean hasAccess() {
+    return kubernetes.port().hasAccess();
+  }
+
+  /** The API server, or a refusal that says what needed it. */
+  public KubeApi api(String purpose) {
+    if (!hasAccess()) {
+      throw new NodepoolException(
+          NodepoolException.Code.UNSUPPORTED, "Cluster access is needed to " + purpose);
+    }
+    return KubeApi.of(kubernetes);
+  }
+
+  /** Such as {@code aws} or {@code aws-cn}. */
+  public String partition() {
+    return PartitionMetadata.of(aws.region()).id();
+  }
+
+  /** The value of {@link Tags#OWNER}. */
+  public String owner(String group) {
+    return name + "/" + group;
+  }
+
+  /**
+   * A name for what is made for a group. Roles are shared by all regions, and take 64 characters.
+   */
+  public String resourceName(String group) {
+    String readable = name + "-" + group;
+    return "nodepools-"
+        + readable.substring(0, Math.min(READABLE_PART, readable.length()))
+        + "-"
+        + Digests.sha256(aws.region() + "/" + owner(group)).substring(0, 10);
+  }
+
+  /** A node of a group, as far as EC2 tells. */
+  public NodeShape.Builder shape(
+      Call call, String group, String instanceType, boolean windows, OptionalInt maxPods) {
+    InstanceTypes.Type type = instanceTypes.named(call, List.of(instanceType)).get(0);
+    // Each pod takes an address, but for the two on the host's network.
+    int usual = Math.min(type.podAddresses() + 2, type.cpus() < 30 ? 110 : 250);
+    return type.shape(OptionalInt.of(maxPods.orElse(usual)))
+        .putAllLabels(
+            withIdentity(group, Map.of("kubernetes.io/os", windows ? "windows" : "linux")));
+  }
+
+  /** Adds the labels that every group gets. */
+  public Map<String, String> withIdentity(String group, Map<String, String> labels) {
+    Map<String, String> all = new LinkedHashMap<>(labels);
+    all.put(Tags.CLUSTER, name);
+    all.put(Tags.GROUP, group);
+    return all;
+  }
+}

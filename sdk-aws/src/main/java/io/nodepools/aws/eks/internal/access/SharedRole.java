@@ -1,0 +1,78 @@
+package io.nodepools.aws.eks.internal.access;
+
+import io.nodepools.aws.eks.internal.Site;
+import io.nodepools.aws.eks.internal.Tags;
+import io.nodepools.aws.internal.ScalingGroups;
+import io.nodepools.internal.Text;
+import io.nodepools.kube.internal.KubeApi;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.Step;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import software.amazon.awssdk.services.autoscaling.model.AutoScalingGroup;
+
+/**
+ * EKS shuts a role out when its last managed group goes, even if self-managed nodes have it too.
+ * Their Auto Scaling groups are tagged beforehand, so that the role is let back in also after a
+ * crash.
+ */
+public final class SharedRole {
+  private final Site site;
+  private final String key;
+
+  /** {@code group} is the managed group that is deleted. */
+  public SharedRole(Site site, String group) {
+    this.site = site;
+    this.key = "nodepools.io/shares-role/" + site.resourceName(group);
+  }
+
+  /** Returns the step to run before the deletion, if any self-managed group is at risk. */
+  public List<Step> marking(Call call, Roles.Users others) {
+    if (others.selfManaged().isEmpty()) {
+      return List.of();
+    }
+    KubeApi unused =
+        site.api("keep the role of group " + Text.some(others.names()) + " in the cluster");
+    List<String> groups =
+        others.selfManaged().stream()
+            .flatMap(stack -> site.stacks().resource(call, stack, "NodeGroup").stream())
+            .toList();
+    return List.of(
+        Step.attended(
+            "Note that self-managed nodes share the role",
+            run ->
+                groups.forEach(name -> site.scalingGroups().tag(run, name, Map.of(key, "true")))));
+  }
+
+  /** Lets the role back in wherever it is missing. */
+  public void restore(Call call) {
+    for (AutoScalingGroup marked : marked(call)) {
+      Optional.ofNullable(ScalingGroups.tagsOf(marked).get(Tags.STACK_ID))
+          .flatMap(id -> site.stacks().find(call, id))
+          .ifPresent(
+              stack ->
+                  Roles.of(call, site, stack)
+                      .ifPresent(role -> new Authorization(site, stack).restore(call, role)));
+    }
+  }
+
+  /** Returns the step to run once the managed group is gone. */
+  public List<Step> finishing(Call call) {
+    List<String> groups =
+        marked(call).stream().map(AutoScalingGroup::autoScalingGroupName).toList();
+    return groups.isEmpty()
+        ? List.of()
+        : List.of(
+            Step.of(
+                "See that the self-managed nodes which share the role stay in the cluster",
+                run -> {
+                  restore(run);
+                  groups.forEach(name -> site.scalingGroups().untag(run, name, List.of(key)));
+                }));
+  }
+
+  private List<AutoScalingGroup> marked(Call call) {
+    return site.scalingGroups().tagged(call, key, "true");
+  }
+}

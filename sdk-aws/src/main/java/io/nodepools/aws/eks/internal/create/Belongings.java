@@ -1,0 +1,213 @@
+package io.nodepools.aws.eks.internal.create;
+
+import io.nodepools.NodepoolException;
+import io.nodepools.aws.eks.SshAccess;
+import io.nodepools.aws.eks.internal.Site;
+import io.nodepools.aws.eks.internal.Tags;
+import io.nodepools.aws.internal.Aws;
+import io.nodepools.aws.internal.Ec2Parts;
+import io.nodepools.internal.Text;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.Step;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import software.amazon.awssdk.services.ec2.model.Filter;
+import software.amazon.awssdk.services.ec2.model.ImportKeyPairResponse;
+import software.amazon.awssdk.services.ec2.model.IpPermission;
+import software.amazon.awssdk.services.ec2.model.IpRange;
+import software.amazon.awssdk.services.ec2.model.KeyPairInfo;
+import software.amazon.awssdk.services.ec2.model.LaunchTemplate;
+import software.amazon.awssdk.services.ec2.model.ResourceType;
+import software.amazon.awssdk.services.ec2.model.SecurityGroup;
+import software.amazon.awssdk.services.ec2.model.UserIdGroupPair;
+
+/**
+ * What this library makes beside a managed group: a role, a launch template, a key pair and a
+ * security group. Each is found again by its name and tag, also when the group is gone.
+ */
+public final class Belongings {
+  private final Site site;
+  private final String group;
+  private final NodeRole role;
+
+  public Belongings(Site site, String group) {
+    this.site = site;
+    this.group = group;
+    this.role = new NodeRole(site, group);
+  }
+
+  /**
+   * Returns the steps that delete them. The template goes last, since it records the role's name.
+   */
+  public List<Step> removal(Call call) {
+    List<Step> steps = new ArrayList<>();
+    Optional<LaunchTemplate> template = site.launchTemplates().madeFor(call, group);
+    String roleName =
+        template
+            .map(one -> Ec2Parts.map(one.tags()).get(Tags.ROLE))
+            .orElse(site.resourceName(group));
+    role.owned(call, roleName)
+        .ifPresent(
+            arn ->
+                steps.add(
+                    Step.of(
+                        "Delete role " + roleName + ", unless something else uses it",
+                        run -> deleteRole(run, roleName))));
+    for (String id : securityGroups(call).stream().map(SecurityGroup::groupId).toList()) {
+      steps.add(
+          Step.of(
+              "Delete security group " + id,
+              run ->
+                  run.await(
+                      "security group " + id + " is free", () -> deleteSecurityGroup(run, id))));
+    }
+    for (KeyPairInfo key :
+        Aws.read(
+                call,
+                "ec2:DescribeKeyPairs",
+                () -> site.ec2().describeKeyPairs(request -> request.filters(owned())))
+            .keyPairs()) {
+      steps.add(
+          Step.of(
+              "Delete key pair " + key.keyName(),
+              run ->
+                  Aws.delete(
+                      run,
+                      "ec2:DeleteKeyPair",
+                      () -> site.ec2().deleteKeyPair(request -> request.keyName(key.keyName())))));
+    }
+    template
+        .map(LaunchTemplate::launchTemplateId)
+        .ifPresent(
+            id ->
+                steps.add(
+                    Step.of(
+                        "Delete launch template " + id,
+                        run -> site.launchTemplates().delete(run, id))));
+    return steps;
+  }
+
+  void importKey(Call call, String name, String publicKey, Map<String, String> tags) {
+    Optional<ImportKeyPairResponse> unused =
+        Aws.create(
+            call,
+            "ec2:ImportKeyPair",
+            () ->
+                site.ec2()
+                    .importKeyPair(
+                        request ->
+                            request
+                                .keyName(name)
+                                .publicKeyMaterial(
+                                    software.amazon.awssdk.core.SdkBytes.fromUtf8String(publicKey))
+                                .tagSpecifications(Ec2Parts.tagging(ResourceType.KEY_PAIR, tags))));
+  }
+
+  /**
+   * Makes a security group that admits SSH from these sources and no others, and returns its id.
+   */
+  String admitSsh(Call call, String vpc, SshAccess ssh, Map<String, String> tags) {
+    Optional<SecurityGroup> left = securityGroups(call).stream().findFirst();
+    String id =
+        left.map(SecurityGroup::groupId)
+            .orElseGet(
+                () ->
+                    Aws.write(
+                            call,
+                            "ec2:CreateSecurityGroup",
+                            () ->
+                                site.ec2()
+                                    .createSecurityGroup(
+                                        request ->
+                                            request
+                                                .groupName(site.resourceName(group))
+                                                .description("SSH to the nodes of group " + group)
+                                                .vpcId(vpc)
+                                                .tagSpecifications(
+                                                    Ec2Parts.tagging(
+                                                        ResourceType.SECURITY_GROUP, tags))))
+                        .groupId());
+    left.map(SecurityGroup::ipPermissions)
+        .filter(rules -> !rules.isEmpty())
+        .ifPresent(
+            rules ->
+                Aws.write(
+                    call,
+                    "ec2:RevokeSecurityGroupIngress",
+                    () ->
+                        site.ec2()
+                            .revokeSecurityGroupIngress(
+                                request -> request.groupId(id).ipPermissions(rules))));
+    IpPermission rule =
+        IpPermission.builder()
+            .ipProtocol("tcp")
+            .fromPort(22)
+            .toPort(22)
+            .ipRanges(
+                ssh.sourceCidrs().stream()
+                    .distinct()
+                    .map(range -> IpRange.builder().cidrIp(range).build())
+                    .toList())
+            .userIdGroupPairs(
+                ssh.sourceSecurityGroups().stream()
+                    .distinct()
+                    .map(source -> UserIdGroupPair.builder().groupId(source).build())
+                    .toList())
+            .build();
+    Optional<?> unused =
+        Aws.create(
+            call,
+            "ec2:AuthorizeSecurityGroupIngress",
+            () ->
+                site.ec2()
+                    .authorizeSecurityGroupIngress(
+                        request -> request.groupId(id).ipPermissions(rule)));
+    return id;
+  }
+
+  /** Every machine gets a role through a profile, and EKS removes its own with the group. */
+  private void deleteRole(Call call, String name) {
+    List<String> profiles = role.profiles(call, name);
+    if (profiles.isEmpty()) {
+      role.delete(call, name);
+    } else {
+      call.warn(
+          "role " + name + " stays, since instance profile " + Text.some(profiles) + " uses it");
+    }
+  }
+
+  /** Network interfaces outlast their instances for a while. */
+  private Optional<String> deleteSecurityGroup(Call call, String id) {
+    try {
+      Aws.delete(
+          call,
+          "ec2:DeleteSecurityGroup",
+          () -> site.ec2().deleteSecurityGroup(request -> request.groupId(id)));
+      return Optional.empty();
+    } catch (NodepoolException e) {
+      if (!Aws.errorCode(e).equals("DependencyViolation")) {
+        throw e;
+      }
+      return Optional.of(e.reason());
+    }
+  }
+
+  private List<SecurityGroup> securityGroups(Call call) {
+    return Aws.read(
+            call,
+            "ec2:DescribeSecurityGroups",
+            () ->
+                site.ec2()
+                    .describeSecurityGroups(
+                        request ->
+                            request.filters(
+                                owned(), Ec2Parts.filter("group-name", site.resourceName(group)))))
+        .securityGroups();
+  }
+
+  private Filter owned() {
+    return Ec2Parts.filter("tag:" + Tags.OWNER, site.owner(group));
+  }
+}

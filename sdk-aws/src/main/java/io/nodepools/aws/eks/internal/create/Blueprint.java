@@ -1,0 +1,225 @@
+package io.nodepools.aws.eks.internal.create;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.nodepools.NodepoolOptions;
+import io.nodepools.aws.eks.AmiFamily;
+import io.nodepools.aws.eks.EksSpec;
+import io.nodepools.aws.eks.SshAccess;
+import io.nodepools.aws.eks.internal.ControlPlane;
+import io.nodepools.aws.eks.internal.Fingerprint;
+import io.nodepools.aws.eks.internal.Site;
+import io.nodepools.aws.eks.internal.SpecRules;
+import io.nodepools.aws.eks.internal.Stamp;
+import io.nodepools.aws.eks.internal.Tags;
+import io.nodepools.aws.internal.Aws;
+import io.nodepools.aws.internal.Digests;
+import io.nodepools.aws.internal.SshKeys;
+import io.nodepools.internal.Checks;
+import io.nodepools.spi.Call;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import software.amazon.awssdk.services.ec2.model.LaunchTemplateVersion;
+import software.amazon.awssdk.services.ec2.model.ResponseLaunchTemplateData;
+
+/** A group's options with all that AWS had to be asked. Making one writes nothing. */
+public final class Blueprint {
+  private static final int MOST_TAGS = 50;
+  private static final int LONGEST_KEY_FILE = 16 * 1024;
+
+  final Site site;
+  final ControlPlane plane;
+  final NodepoolOptions<EksSpec> options;
+  final EksSpec spec;
+  final Network network;
+  final Machine machine;
+  final Optional<String> publicKey;
+
+  /** Whether the caller's launch template names an image. */
+  final boolean templateHasImage;
+
+  /** The version of the caller's launch template. */
+  final Optional<Long> templateVersion;
+
+  public Blueprint(Call call, Site site, NodepoolOptions<EksSpec> options) {
+    this.site = site;
+    this.options = options;
+    this.spec = options.spec();
+    this.plane = site.controlPlane(call).requireServing();
+    Optional<LaunchTemplateVersion> template =
+        spec.launchTemplateId()
+            .map(
+                id ->
+                    site.launchTemplates()
+                        .require(
+                            call,
+                            id,
+                            spec.launchTemplateVersion().isPresent()
+                                ? Long.toString(spec.launchTemplateVersion().getAsLong())
+                                : "$Default"));
+    template.ifPresent(version -> checkCallersTemplate(spec, version));
+    Optional<String> templateType =
+        template.map(version -> version.launchTemplateData().instanceTypeAsString());
+    this.templateHasImage =
+        template.map(version -> version.launchTemplateData().imageId()).isPresent();
+    this.templateVersion = template.map(LaunchTemplateVersion::versionNumber);
+    this.network = Network.choose(call, site, plane, spec, templateType);
+    this.machine =
+        new Machine(
+            call,
+            site,
+            plane,
+            options,
+            templateType.map(List::of).orElse(network.types()),
+            plane.cluster().version());
+    this.publicKey = spec.ssh().flatMap(ssh -> publicKey(call, ssh));
+    Checks.that(
+        !plane.isIpv6()
+            || !SpecRules.joinsItself(spec)
+            || (spec.kind() == EksSpec.Kind.MANAGED
+                && (machine.image().family() == AmiFamily.AMAZON_LINUX_2023
+                    || machine.image().family().isBottlerocket())),
+        "cluster",
+        site.name(),
+        "uses IPv6, which only managed groups of an AWS image, or of a custom Amazon Linux 2023 or"
+            + " Bottlerocket one, can join");
+    if (spec.ssh().isPresent() && !SpecRules.opensSsh(spec)) {
+      call.warn("port 22 of group " + options.name() + " stays closed, since ssh names no source");
+    }
+  }
+
+  /** The options with their defaults filled in and their selector expanded. */
+  public NodepoolOptions<EksSpec> spelledOut() {
+    EksSpec.Builder full =
+        spec.toBuilder()
+            .instanceSelector(Optional.empty())
+            .instanceTypes(network.types())
+            .subnets(network.subnets())
+            .availabilityZones(List.of())
+            .clusterSubnets(List.of());
+    if (!templateHasImage) {
+      full.amiFamily(machine.image().family()).kubernetesVersion(machine.minor());
+    }
+    templateVersion.ifPresent(full::launchTemplateVersion);
+    return options.toBuilder().spec(full.build()).build();
+  }
+
+  public String firstType() {
+    return machine.firstType();
+  }
+
+  String name() {
+    return options.name();
+  }
+
+  /** The tags of what is made for the group. */
+  Map<String, String> ownedTags() {
+    Map<String, String> tags = new LinkedHashMap<>(spec.tags());
+    tags.put(Tags.OWNER, site.owner(name()));
+    return tags;
+  }
+
+  /** The tags of the managed group or of the stack. */
+  Map<String, String> groupTags() {
+    Map<String, String> tags = site.withIdentity(name(), ownedTags());
+    tags.put(Tags.TYPE, spec.kind() == EksSpec.Kind.MANAGED ? "managed" : "unmanaged");
+    tags.put(Tags.SPEC, new Fingerprint(spec).fixed());
+    if (spec.autoscalerTags()) {
+      tags.put(Tags.MIRRORED, "true");
+    }
+    return tags;
+  }
+
+  /**
+   * The name holds a hash of the key, so that a key left by an earlier attempt is never taken for
+   * this one.
+   */
+  Optional<String> keyName() {
+    return publicKey
+        .map(key -> site.resourceName(name()) + "-" + Digests.sha256(key).substring(0, 8))
+        .or(() -> spec.ssh().flatMap(SshAccess::keyName));
+  }
+
+  /** An Auto Scaling group gets the group's tags, the mirrored ones and some of AWS's and ours. */
+  void checkTagCount(int added) {
+    int mirrored = spec.autoscalerTags() ? options.labels().size() + options.taints().size() : 0;
+    int count = groupTags().size() + mirrored + added;
+    Checks.that(
+        count <= MOST_TAGS,
+        "tags",
+        count,
+        "in all, with those that are added, are above AWS's limit of " + MOST_TAGS);
+  }
+
+  private static void checkCallersTemplate(EksSpec spec, LaunchTemplateVersion version) {
+    ResponseLaunchTemplateData data = version.launchTemplateData();
+    String id = version.launchTemplateId();
+    boolean specHasTypes = !spec.instanceTypes().isEmpty() || spec.instanceSelector().isPresent();
+    Checks.that(
+        specHasTypes == (data.instanceTypeAsString() == null),
+        "launch template",
+        id,
+        "must name an instance type if and only if the spec does not");
+    Checks.that(
+        Stamp.parse(version.versionDescription()).machine().isEmpty(),
+        "launch template",
+        id,
+        "was made for another group, and is deleted with it");
+    Checks.that(
+        data.iamInstanceProfile() == null,
+        "launch template",
+        id,
+        "must not name an instance profile, since EKS makes that");
+    if (data.imageId() != null) {
+      Checks.that(
+          data.userData() != null,
+          "launch template",
+          id,
+          "names an image, so it needs user data that joins the node");
+      Checks.that(
+          spec.releaseVersion().isEmpty() && spec.kubernetesVersion().isEmpty(),
+          "launch template",
+          id,
+          "names an image, so the spec can name no version or release");
+    } else {
+      Checks.that(
+          !SpecRules.family(spec).isUbuntu(), "launch template", id, "must name the Ubuntu image");
+    }
+  }
+
+  private Optional<String> publicKey(Call call, SshAccess ssh) {
+    ssh.keyName()
+        .ifPresent(
+            name ->
+                Checks.that(
+                    Aws.find(
+                            call,
+                            "ec2:DescribeKeyPairs",
+                            () -> site.ec2().describeKeyPairs(request -> request.keyNames(name)))
+                        .isPresent(),
+                    "ssh.keyName",
+                    name,
+                    "is not a key pair in " + site.aws().region()));
+    return ssh.publicKey().or(() -> ssh.publicKeyFile().map(Blueprint::readKey)).map(SshKeys::trim);
+  }
+
+  private static String readKey(String file) {
+    Path path =
+        file.startsWith("~/")
+            ? Path.of(System.getProperty("user.home"), file.substring(2))
+            : Path.of(file);
+    try (InputStream in = Files.newInputStream(path)) {
+      String key = new String(in.readNBytes(LONGEST_KEY_FILE), UTF_8);
+      SshKeys.decode("ssh.publicKeyFile " + path, key);
+      return key;
+    } catch (IOException e) {
+      throw new IllegalArgumentException("ssh.publicKeyFile " + path + " cannot be read: " + e, e);
+    }
+  }
+}

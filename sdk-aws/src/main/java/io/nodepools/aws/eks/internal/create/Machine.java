@@ -1,0 +1,230 @@
+package io.nodepools.aws.eks.internal.create;
+
+import io.nodepools.AMIReleaseVersion;
+import io.nodepools.NodepoolOptions;
+import io.nodepools.aws.eks.AmiFamily;
+import io.nodepools.aws.eks.EksSpec;
+import io.nodepools.aws.eks.Volume;
+import io.nodepools.aws.eks.internal.ControlPlane;
+import io.nodepools.aws.eks.internal.Fingerprint;
+import io.nodepools.aws.eks.internal.Image;
+import io.nodepools.aws.eks.internal.Site;
+import io.nodepools.aws.eks.internal.SpecRules;
+import io.nodepools.aws.eks.internal.Stamp;
+import io.nodepools.aws.eks.internal.Tags;
+import io.nodepools.aws.eks.internal.boot.KubeletFlags;
+import io.nodepools.aws.eks.internal.boot.UserData;
+import io.nodepools.aws.internal.Ec2Parts;
+import io.nodepools.aws.internal.InstanceTypes;
+import io.nodepools.internal.Checks;
+import io.nodepools.internal.KubernetesVersion;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.Step;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import software.amazon.awssdk.services.ec2.model.ArchitectureValues;
+import software.amazon.awssdk.services.ec2.model.LaunchTemplateBlockDeviceMappingRequest;
+import software.amazon.awssdk.services.ec2.model.LaunchTemplateEbsBlockDeviceRequest;
+import software.amazon.awssdk.services.ec2.model.LaunchTemplateTagSpecificationRequest;
+import software.amazon.awssdk.services.ec2.model.LaunchTemplateVersion;
+import software.amazon.awssdk.services.ec2.model.RequestLaunchTemplateData;
+import software.amazon.awssdk.services.ec2.model.ResourceType;
+import software.amazon.awssdk.services.ec2.model.ResponseLaunchTemplateData;
+
+/** The content of a launch template: the image, the disks and the user data of a spec. */
+public final class Machine {
+  private final Call call;
+  private final Site site;
+  private final ControlPlane plane;
+  private final NodepoolOptions<EksSpec> options;
+  private final EksSpec spec;
+  private final List<InstanceTypes.Type> types;
+  private final Image image;
+  private final String minor;
+
+  /** {@code usualMinor} is the Kubernetes version if the spec names none. */
+  public Machine(
+      Call call,
+      Site site,
+      ControlPlane plane,
+      NodepoolOptions<EksSpec> options,
+      List<String> types,
+      String usualMinor) {
+    this.call = call;
+    this.site = site;
+    this.plane = plane;
+    this.options = options;
+    this.spec = options.spec();
+    this.types = site.instanceTypes().named(call, types);
+    this.image = Image.serving(SpecRules.family(spec), this.types);
+    this.minor =
+        spec.kubernetesVersion()
+            .map(Image::minorOf)
+            .or(() -> spec.releaseVersion().flatMap(AMIReleaseVersion::kubernetesVersion))
+            .orElse(usualMinor);
+    Checks.that(
+        image.family() != AmiFamily.AMAZON_LINUX_2
+            || spec.ami().isPresent()
+            || spec.launchTemplateId().isPresent()
+            || KubernetesVersion.parse(minor).minor() <= 32,
+        "amiFamily",
+        image.family(),
+        "has no image for Kubernetes " + minor + "; its last is for 1.32");
+  }
+
+  public Image image() {
+    return image;
+  }
+
+  String firstType() {
+    return types.get(0).name();
+  }
+
+  public String minor() {
+    return minor;
+  }
+
+  public Stamp stamp() {
+    boolean published = SpecRules.joinsItself(spec) && spec.ami().isEmpty();
+    return new Stamp(
+        Optional.of(minor).filter(unused -> published),
+        Optional.of(image).filter(unused -> published),
+        new Fingerprint(spec).machine(),
+        0);
+  }
+
+  /** The checks and steps that these types need of the cluster before any node joins. */
+  public List<Step> prerequisites() {
+    if (site.policy().checksAddOns()) {
+      new AddOns(call, site).check(plane, image.arm());
+    }
+    return new DevicePlugins(call, site).steps(image, types, options.taints());
+  }
+
+  /**
+   * Returns a next version's data. It keeps what only a new group can change, and the image too if
+   * that still fits, so that a change of spec is no upgrade in passing.
+   */
+  public RequestLaunchTemplateData succeeding(LaunchTemplateVersion current) {
+    ResponseLaunchTemplateData old = current.launchTemplateData();
+    Stamp before = Stamp.parse(current.versionDescription());
+    boolean sameImage =
+        before.image().isPresent()
+            && before.image().equals(stamp().image())
+            && before.minor().equals(stamp().minor());
+    RequestLaunchTemplateData.Builder data =
+        data(sameImage ? Optional.ofNullable(old.imageId()) : Optional.empty())
+            .securityGroupIds(old.securityGroupIds())
+            .keyName(old.keyName());
+    Optional.ofNullable(old.iamInstanceProfile())
+        .ifPresent(profile -> data.iamInstanceProfile(copy -> copy.arn(profile.arn())));
+    return data.build();
+  }
+
+  /** Returns the data but for the security groups, the key and the instance profile. */
+  RequestLaunchTemplateData.Builder data(Optional<String> knownImageId) {
+    RequestLaunchTemplateData.Builder data = RequestLaunchTemplateData.builder();
+    String device = image.dataDevice();
+    if (spec.ami().isPresent()) {
+      String id = spec.ami().get();
+      var custom =
+          site.launchTemplates()
+              .image(call, id)
+              .orElseThrow(
+                  () ->
+                      new IllegalArgumentException(
+                          "ami "
+                              + id
+                              + " does not exist in "
+                              + site.aws().region()
+                              + ", or is not shared with this account"));
+      Checks.that(
+          (custom.architecture() == ArchitectureValues.ARM64) == image.arm(),
+          "ami",
+          id,
+          "is for another architecture than the instance types");
+      device = image.family().isBottlerocket() ? device : custom.rootDeviceName();
+      data.imageId(id);
+      if (spec.overrideBootstrapCommand().isEmpty()
+          && (image.family() == AmiFamily.AMAZON_LINUX_2 || image.family().isUbuntu())) {
+        call.warn(
+            "ami "
+                + id
+                + " must have /etc/eks/bootstrap.sh, since there is no overrideBootstrapCommand");
+      }
+    } else if (SpecRules.joinsItself(spec)) {
+      data.imageId(knownImageId.orElseGet(() -> image.latestId(call, site, minor)));
+    }
+    if (spec.kind() == EksSpec.Kind.SELF_MANAGED) {
+      data.instanceType(types.get(0).name());
+    }
+    KubeletFlags flags =
+        new KubeletFlags(site.withIdentity(options.name(), options.labels()), options.taints());
+    UserData.of(
+            spec,
+            image.family(),
+            SpecRules.joinsItself(spec)
+                ? Optional.of(plane.joining(spec.clusterDns(), flags))
+                : Optional.empty())
+        .ifPresent(data::userData);
+    spec.ebsOptimized().ifPresent(data::ebsOptimized);
+    spec.placementGroup().ifPresent(name -> data.placement(placement -> placement.groupName(name)));
+    if (spec.detailedMonitoring()) {
+      data.monitoring(monitoring -> monitoring.enabled(true));
+    }
+    String dataDevice = device;
+    return data.blockDeviceMappings(
+            Stream.concat(Stream.of(spec.volume()), spec.additionalVolumes().stream())
+                .map(volume -> disk(volume, dataDevice))
+                .toList())
+        // A pod is one hop further from the metadata service than its node.
+        .metadataOptions(
+            metadata ->
+                metadata
+                    .httpTokens(spec.requireImdsV2() ? "required" : "optional")
+                    .httpPutResponseHopLimit(spec.disablePodImds() ? 1 : 2))
+        .tagSpecifications(
+            Stream.of(ResourceType.INSTANCE, ResourceType.VOLUME, ResourceType.NETWORK_INTERFACE)
+                .map(
+                    type ->
+                        LaunchTemplateTagSpecificationRequest.builder()
+                            .resourceType(type)
+                            .tags(Ec2Parts.tags(instanceTags()))
+                            .build())
+                .toList());
+  }
+
+  Map<String, String> instanceTags() {
+    Map<String, String> tags = new LinkedHashMap<>();
+    tags.put(
+        "Name",
+        spec.instancePrefix().map(prefix -> prefix + "-").orElse("")
+            + spec.instanceName().orElse(site.name() + "-" + options.name() + "-Node"));
+    tags.putAll(spec.tags());
+    tags.put(Tags.OWNER, site.owner(options.name()));
+    return tags;
+  }
+
+  private static LaunchTemplateBlockDeviceMappingRequest disk(Volume volume, String usualDevice) {
+    LaunchTemplateEbsBlockDeviceRequest.Builder ebs =
+        LaunchTemplateEbsBlockDeviceRequest.builder()
+            .volumeSize(volume.sizeGiB())
+            .volumeType(volume.type())
+            .deleteOnTermination(true);
+    if (volume.type().equals("gp3")) {
+      ebs.iops(volume.iops().orElse(3000)).throughput(volume.throughput().orElse(125));
+    } else if (volume.type().startsWith("io")) {
+      ebs.iops(volume.iops().orElse(100));
+    }
+    if (volume.encrypted()) {
+      ebs.encrypted(true).kmsKeyId(volume.kmsKeyId().orElse(null));
+    }
+    return LaunchTemplateBlockDeviceMappingRequest.builder()
+        .deviceName(volume.device().orElse(usualDevice))
+        .ebs(ebs.build())
+        .build();
+  }
+}

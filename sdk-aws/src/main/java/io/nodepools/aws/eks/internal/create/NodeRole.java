@@ -1,0 +1,205 @@
+package io.nodepools.aws.eks.internal.create;
+
+import io.nodepools.NodepoolException;
+import io.nodepools.aws.eks.internal.Site;
+import io.nodepools.aws.eks.internal.Tags;
+import io.nodepools.aws.internal.Aws;
+import io.nodepools.spi.Call;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import software.amazon.awssdk.services.iam.model.AttachedPermissionsBoundary;
+import software.amazon.awssdk.services.iam.model.AttachedPolicy;
+import software.amazon.awssdk.services.iam.model.CreateRoleResponse;
+import software.amazon.awssdk.services.iam.model.GetRoleResponse;
+import software.amazon.awssdk.services.iam.model.InstanceProfile;
+import software.amazon.awssdk.services.iam.model.Role;
+import software.amazon.awssdk.services.iam.model.Tag;
+
+/**
+ * The role that this library makes for a managed group. It never touches one that lacks its tag.
+ */
+final class NodeRole {
+  private final Site site;
+  private final String group;
+
+  NodeRole(Site site, String group) {
+    this.site = site;
+    this.group = group;
+  }
+
+  /** Refuses a name that is somebody else's. */
+  void checkFree(Call call, String name) {
+    if (find(call, name).filter(role -> !isOurs(role)).isPresent()) {
+      throw new NodepoolException(
+          NodepoolException.Code.CONFLICT,
+          "A role named "
+              + name
+              + " exists, and was not made for group "
+              + group
+              + "; to use it, give its ARN");
+    }
+  }
+
+  /** Creates the role, or completes what an earlier attempt left, and returns its ARN. */
+  String ensure(
+      Call call,
+      String name,
+      RolePolicies policies,
+      Optional<String> boundary,
+      Map<String, String> tags) {
+    Optional<CreateRoleResponse> created =
+        Aws.create(
+            call,
+            "iam:CreateRole",
+            () ->
+                site.iam()
+                    .createRole(
+                        request ->
+                            request
+                                .roleName(name)
+                                .assumeRolePolicyDocument(policies.trust().toString())
+                                .permissionsBoundary(boundary.orElse(null))
+                                .description(site.resourceName(group))
+                                .tags(
+                                    tags.entrySet().stream()
+                                        .map(
+                                            tag ->
+                                                Tag.builder()
+                                                    .key(tag.getKey())
+                                                    .value(tag.getValue())
+                                                    .build())
+                                        .toList())));
+    Role role =
+        created
+            .map(CreateRoleResponse::role)
+            .or(() -> find(call, name).filter(this::isOurs))
+            .orElseThrow(
+                () ->
+                    new NodepoolException(
+                        NodepoolException.Code.CONFLICT,
+                        "Somebody else has just made a role named " + name));
+    if (created.isEmpty()) {
+      Optional<String> has =
+          Optional.ofNullable(role.permissionsBoundary())
+              .map(AttachedPermissionsBoundary::permissionsBoundaryArn);
+      if (!has.equals(boundary) && boundary.isPresent()) {
+        Aws.write(
+            call,
+            "iam:PutRolePermissionsBoundary",
+            () ->
+                site.iam()
+                    .putRolePermissionsBoundary(
+                        request -> request.roleName(name).permissionsBoundary(boundary.get())));
+      }
+      strip(call, name, policies.managed(), policies.inline().keySet());
+    }
+    for (String policy : policies.managed()) {
+      Aws.write(
+          call,
+          "iam:AttachRolePolicy",
+          () -> site.iam().attachRolePolicy(request -> request.roleName(name).policyArn(policy)));
+    }
+    policies
+        .inline()
+        .forEach(
+            (policy, document) ->
+                Aws.write(
+                    call,
+                    "iam:PutRolePolicy",
+                    () ->
+                        site.iam()
+                            .putRolePolicy(
+                                request ->
+                                    request
+                                        .roleName(name)
+                                        .policyName(policy)
+                                        .policyDocument(document.toString()))));
+    return role.arn();
+  }
+
+  /** The ARN of the role of this name, if it was made for the group. */
+  Optional<String> owned(Call call, String name) {
+    return find(call, name).filter(this::isOurs).map(Role::arn);
+  }
+
+  void delete(Call call, String name) {
+    strip(call, name, List.of(), Set.of());
+    Aws.delete(
+        call, "iam:DeleteRole", () -> site.iam().deleteRole(request -> request.roleName(name)));
+  }
+
+  /** The instance profiles through which machines may be using the role. */
+  List<String> profiles(Call call, String name) {
+    return Aws.read(
+        call,
+        "iam:ListInstanceProfilesForRole",
+        () ->
+            site
+                .iam()
+                .listInstanceProfilesForRolePaginator(request -> request.roleName(name))
+                .instanceProfiles()
+                .stream()
+                .map(InstanceProfile::instanceProfileName)
+                .toList());
+  }
+
+  private void strip(Call call, String name, List<String> keptManaged, Set<String> keptInline) {
+    Aws.read(
+            call,
+            "iam:ListAttachedRolePolicies",
+            () ->
+                site
+                    .iam()
+                    .listAttachedRolePoliciesPaginator(request -> request.roleName(name))
+                    .attachedPolicies()
+                    .stream()
+                    .map(AttachedPolicy::policyArn)
+                    .toList())
+        .stream()
+        .filter(policy -> !keptManaged.contains(policy))
+        .forEach(
+            policy ->
+                Aws.delete(
+                    call,
+                    "iam:DetachRolePolicy",
+                    () ->
+                        site.iam()
+                            .detachRolePolicy(
+                                request -> request.roleName(name).policyArn(policy))));
+    Aws.read(
+            call,
+            "iam:ListRolePolicies",
+            () ->
+                site
+                    .iam()
+                    .listRolePoliciesPaginator(request -> request.roleName(name))
+                    .policyNames()
+                    .stream()
+                    .toList())
+        .stream()
+        .filter(policy -> !keptInline.contains(policy))
+        .forEach(
+            policy ->
+                Aws.delete(
+                    call,
+                    "iam:DeleteRolePolicy",
+                    () ->
+                        site.iam()
+                            .deleteRolePolicy(
+                                request -> request.roleName(name).policyName(policy))));
+  }
+
+  private Optional<Role> find(Call call, String name) {
+    return Aws.find(
+            call, "iam:GetRole", () -> site.iam().getRole(request -> request.roleName(name)))
+        .map(GetRoleResponse::role);
+  }
+
+  /** Roles are shared by all regions, in which clusters may have the same name. */
+  private boolean isOurs(Role role) {
+    return role.tags().contains(Tag.builder().key(Tags.OWNER).value(site.owner(group)).build())
+        && site.resourceName(group).equals(role.description());
+  }
+}

@@ -1,0 +1,183 @@
+package io.nodepools.aws.eks.internal.pool;
+
+import io.nodepools.ClusterNode;
+import io.nodepools.NodepoolException;
+import io.nodepools.NodepoolOptions;
+import io.nodepools.PoolNode;
+import io.nodepools.Size;
+import io.nodepools.Summary;
+import io.nodepools.UpdateOptions;
+import io.nodepools.aws.eks.EksSpec;
+import io.nodepools.aws.eks.internal.Site;
+import io.nodepools.aws.eks.internal.Tags;
+import io.nodepools.aws.internal.Bounds;
+import io.nodepools.aws.internal.Machines;
+import io.nodepools.aws.internal.Resizing;
+import io.nodepools.internal.KubernetesVersion;
+import io.nodepools.internal.Text;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.NodeEdit;
+import io.nodepools.spi.NodeShape;
+import io.nodepools.spi.Pool;
+import io.nodepools.spi.Step;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.stream.Stream;
+
+/** What groups do alike, whichever their kind. */
+abstract class GroupPool implements Pool<EksSpec> {
+  /**
+   * On an instance that was detached to start its replacement: the name of its Auto Scaling group.
+   */
+  static final String DETACHED_FROM = "nodepools.io/detached-from";
+
+  final Groups groups;
+  final Call call;
+  final Site site;
+  final String name;
+
+  GroupPool(Groups groups, String name) {
+    this.groups = groups;
+    this.call = groups.call();
+    this.site = groups.site();
+    this.name = name;
+  }
+
+  /** The machines, or a refusal if there is nothing that could be changed. */
+  abstract Machines machines();
+
+  abstract Bounds bounds();
+
+  /** AWS's cause, if the group never came up and never will. */
+  abstract Optional<NodepoolException> creationFailure();
+
+  abstract boolean isBeingDeleted();
+
+  @Override
+  public List<Step> resize(Size size) {
+    return Stream.concat(repair().stream(), Resizing.to(bounds(), size).stream()).toList();
+  }
+
+  @Override
+  public List<Step> remove(List<PoolNode> nodes, Size size) {
+    return machines().remove(nodes, size, bounds());
+  }
+
+  @Override
+  public List<Step> retire(List<PoolNode> nodes) {
+    return machines().retire(nodes);
+  }
+
+  @Override
+  public List<Step> surge(List<PoolNode> nodes) {
+    throw refusal("cannot surge");
+  }
+
+  @Override
+  public Optional<List<Step>> recreate(NodepoolOptions<EksSpec> options) {
+    if (isBeingDeleted()) {
+      throw new NodepoolException(
+          NodepoolException.Code.CONFLICT,
+          "Group " + name + " is being deleted; finish that with delete, then create it");
+    }
+    return creationFailure()
+        .map(
+            failure -> {
+              // Nodes that did join may hold pods, and only delete drains them.
+              boolean empty =
+                  nodes().stream().allMatch(node -> site.hasAccess() && node.node().isEmpty());
+              if (!site.policy().replacesFailedGroups() || !empty) {
+                throw new NodepoolException(
+                    failure.code(),
+                    "An earlier create of group "
+                        + name
+                        + " failed. "
+                        + failure.reason()
+                        + ". Delete the group first"
+                        + (empty ? ", or set replaceFailedGroups()" : ""));
+              }
+              List<Step> steps =
+                  new ArrayList<>(
+                      List.of(
+                          Step.attended(
+                              "Replace the failed group", run -> run.report(failure.reason()))));
+              steps.addAll(delete());
+              steps.addAll(EksDriver.creation(call, site, options));
+              return steps;
+            });
+  }
+
+  /** A new node of this type, as far as EC2 and the group's name tell. */
+  Optional<NodeShape> shapeOf(Optional<String> type, boolean windows) {
+    return type.map(
+        one ->
+            site.shape(call, name, one, windows, OptionalInt.empty())
+                .kubernetesVersion(summary().kubernetesVersion())
+                .build());
+  }
+
+  /** Returns the step that gives running nodes what new ones will have. */
+  List<Step> updateNodes(UpdateOptions update) {
+    List<ClusterNode> stale =
+        nodes().stream()
+            .flatMap(node -> node.node().stream())
+            .filter(node -> update.changes(node.labels(), node.taints()))
+            .toList();
+    NodeEdit edit = NodeEdit.builder().update(update).build();
+    return stale.isEmpty()
+        ? List.of()
+        : List.of(
+            Step.of(
+                "Update " + Text.nodes(stale.stream().map(ClusterNode::name).toList()),
+                run -> run.forEach(stale, node -> site.kubernetes().port().edit(run, node, edit))));
+  }
+
+  /**
+   * Returns the step that keeps the autoscaler's picture of a node true, for a group that has one.
+   */
+  List<Step> mirror(
+      String scalingGroup, Map<String, String> tags, boolean isMirrored, UpdateOptions update) {
+    Summary now = summary();
+    Map<String, String> before = Tags.nodeTemplate(now.labels(), now.taints());
+    Map<String, String> after =
+        Tags.nodeTemplate(update.applyToLabels(now.labels()), update.applyToTaints(now.taints()));
+    if (!isMirrored && before.keySet().stream().noneMatch(tags::containsKey)) {
+      return List.of();
+    }
+    List<String> gone =
+        before.keySet().stream()
+            .filter(key -> tags.containsKey(key) && !after.containsKey(key))
+            .toList();
+    after.entrySet().removeAll(tags.entrySet());
+    return gone.isEmpty() && after.isEmpty()
+        ? List.of()
+        : List.of(
+            Step.of(
+                "Set the autoscaler's tags",
+                run -> {
+                  site.scalingGroups().untag(run, scalingGroup, gone);
+                  site.scalingGroups().tag(run, scalingGroup, after);
+                }));
+  }
+
+  NodepoolException refusal(String why) {
+    return new NodepoolException(NodepoolException.Code.UNSUPPORTED, "Group " + name + " " + why);
+  }
+
+  /** The options of a group like this one, but of another spec. */
+  NodepoolOptions<EksSpec> optionsWith(EksSpec spec) {
+    return NodepoolOptions.builder(name, spec)
+        .size(summary().size())
+        .labels(summary().labels())
+        .taints(summary().taints())
+        .build();
+  }
+
+  static Optional<String> minorOf(ClusterNode node) {
+    return KubernetesVersion.tryParse(node.kubeletVersion())
+        .map(version -> version.major() + "." + version.minor());
+  }
+}

@@ -1,0 +1,156 @@
+package io.nodepools.aws.eks.internal.pool;
+
+import io.nodepools.NodepoolException;
+import io.nodepools.Summary;
+import io.nodepools.aws.eks.EksSpec;
+import io.nodepools.aws.eks.internal.GroupStack;
+import io.nodepools.aws.eks.internal.Site;
+import io.nodepools.aws.eks.internal.Tags;
+import io.nodepools.aws.internal.NodeIndex;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.Pool;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.Supplier;
+import software.amazon.awssdk.services.autoscaling.model.AutoScalingGroup;
+import software.amazon.awssdk.services.ec2.model.LaunchTemplateVersion;
+
+/** Reads groups, each in a few requests whatever else the account holds. */
+record Groups(Call call, Site site, Memory memory) {
+  /** What one call need not ask twice. */
+  static final class Memory {
+    private record Settled(GroupStack stack, String scalingGroup) {}
+
+    private final Set<String> managed = ConcurrentHashMap.newKeySet();
+    private final Map<String, Settled> selfManaged = new ConcurrentHashMap<>();
+    private final Map<String, LaunchTemplateVersion> templates = new ConcurrentHashMap<>();
+  }
+
+  Optional<Pool<EksSpec>> named(String name) {
+    Memory.Settled known = memory.selfManaged.get(name);
+    Optional<AutoScalingGroup> standing =
+        Optional.ofNullable(known)
+            .flatMap(one -> site.scalingGroups().named(call, one.scalingGroup()))
+            .filter(group -> group.status() == null);
+    NodeIndex ofStack = index(Tags.GROUP + "=" + name);
+    if (known != null && standing.isPresent()) {
+      return Optional.of(new SelfManagedPool(this, known.stack(), standing.get(), ofStack));
+    }
+    forget(name);
+    // The nodes tell which service to ask first, and cost no request to AWS.
+    String selector = Tags.MANAGED_LABEL + "=" + name;
+    boolean isLabel = name.matches("[A-Za-z0-9]([\\w-]{0,61}[A-Za-z0-9])?");
+    boolean managedFirst =
+        memory.managed.contains(name)
+            || (isLabel && !site.kubernetes().port().nodesMatching(call, selector).isEmpty());
+    Supplier<Optional<Pool<EksSpec>>> managed =
+        () ->
+            site.nodegroups()
+                .find(call, name)
+                .map(
+                    group -> {
+                      memory.managed.add(name);
+                      return new ManagedPool(this, group, index(isLabel ? selector : ""));
+                    });
+    Optional<Pool<EksSpec>> found = managedFirst ? managed.get() : Optional.empty();
+    if (found.isPresent()) {
+      return found;
+    }
+    Optional<GroupStack> stack = site.stacks().ofGroup(call, name);
+    if (!managedFirst && stack.map(GroupStack::isManaged).orElse(true)) {
+      found = managed.get();
+    }
+    return found.or(() -> stack.map(one -> ofStack(one, isLabel ? ofStack : index(""))));
+  }
+
+  /** Complete, or it fails. */
+  List<Summary> all() {
+    Map<String, GroupStack> stacks = site.stacks().ofAllGroups(call);
+    List<String> managed = site.nodegroups().names(call);
+    NodeIndex index = index("");
+    List<Supplier<Optional<Pool<EksSpec>>>> readings = new ArrayList<>();
+    managed.forEach(
+        name ->
+            readings.add(
+                () ->
+                    site.nodegroups()
+                        .find(call, name)
+                        .map(group -> new ManagedPool(this, group, index))));
+    stacks.forEach(
+        (name, stack) -> {
+          if (!stack.isManaged() || !managed.contains(name)) {
+            readings.add(() -> Optional.of(ofStack(stack, index)));
+          }
+        });
+    Queue<Summary> summaries = new ConcurrentLinkedQueue<>();
+    call.forEach(readings, reading -> reading.get().map(Pool::summary).ifPresent(summaries::add));
+    return List.copyOf(summaries);
+  }
+
+  /** Has the next reading look at the stack again. */
+  void forget(String name) {
+    memory.selfManaged.remove(name);
+  }
+
+  /** A numbered version never changes, so it is read once. */
+  Optional<LaunchTemplateVersion> template(String id, String version) {
+    String key = id + "/" + version;
+    Optional<LaunchTemplateVersion> found =
+        Optional.ofNullable(memory.templates.get(key))
+            .or(() -> site.launchTemplates().find(call, id, version));
+    found
+        .filter(unused -> !version.startsWith("$"))
+        .ifPresent(one -> memory.templates.put(key, one));
+    return found;
+  }
+
+  /** Two groups of one name would make it a guess which is meant. */
+  void requireUnambiguous(String name, boolean theOtherKindExists) {
+    if (theOtherKindExists) {
+      throw new NodepoolException(
+          NodepoolException.Code.CONFLICT,
+          "Both a managed and a self-managed group are named "
+              + name
+              + "; remove one with the tool that made it");
+    }
+  }
+
+  private Pool<EksSpec> ofStack(GroupStack stack, NodeIndex index) {
+    Optional<AutoScalingGroup> group =
+        stack.isManaged() || stack.status().equals("ROLLBACK_COMPLETE")
+            ? Optional.empty()
+            : scalingGroup(stack);
+    if (group.isEmpty()) {
+      return new BareStack(this, stack);
+    }
+    if (!stack.isBusy() && !stack.hasFailed()) {
+      memory.selfManaged.put(
+          stack.group().orElseThrow(),
+          new Memory.Settled(stack, group.get().autoScalingGroupName()));
+    }
+    return new SelfManagedPool(this, stack, group.get(), index);
+  }
+
+  /**
+   * The tag saves a request. It is on two groups while an update replaces one, and then the stack
+   * decides.
+   */
+  private Optional<AutoScalingGroup> scalingGroup(GroupStack stack) {
+    List<AutoScalingGroup> tagged = site.scalingGroups().tagged(call, Tags.STACK_ID, stack.id());
+    return tagged.size() == 1
+        ? Optional.of(tagged.get(0))
+        : site.stacks()
+            .resource(call, stack, "NodeGroup")
+            .flatMap(name -> site.scalingGroups().named(call, name));
+  }
+
+  private NodeIndex index(String selector) {
+    return new NodeIndex(call, site.kubernetes().port(), selector);
+  }
+}

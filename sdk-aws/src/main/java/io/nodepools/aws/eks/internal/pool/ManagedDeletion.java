@@ -1,0 +1,94 @@
+package io.nodepools.aws.eks.internal.pool;
+
+import io.nodepools.aws.eks.internal.GroupStack;
+import io.nodepools.aws.eks.internal.Nodegroups;
+import io.nodepools.aws.eks.internal.Site;
+import io.nodepools.aws.eks.internal.Tags;
+import io.nodepools.aws.eks.internal.Waits;
+import io.nodepools.aws.eks.internal.access.Roles;
+import io.nodepools.aws.eks.internal.access.SharedRole;
+import io.nodepools.aws.eks.internal.create.Belongings;
+import io.nodepools.aws.internal.Aws;
+import io.nodepools.internal.engine.Calls;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.Step;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import software.amazon.awssdk.services.eks.model.Nodegroup;
+import software.amazon.awssdk.services.eks.model.NodegroupStatus;
+
+/** The steps that delete a managed group, and then what was made for it. */
+final class ManagedDeletion {
+  private ManagedDeletion() {}
+
+  static List<Step> steps(ManagedPool pool) {
+    Site site = pool.site;
+    Nodegroup group = pool.group;
+    Optional<GroupStack> stack = pool.stack();
+    Roles.Users others = Roles.usersBesides(pool.call, site, pool.name, group.nodeRole());
+    stack.ifPresent(one -> Roles.requireUnshared(pool.call, site, one, others));
+    SharedRole shared = new SharedRole(site, pool.name);
+    List<Step> steps = new ArrayList<>(shared.marking(pool.call, others));
+    boolean isShared = !steps.isEmpty();
+    boolean isOurs = group.tags().containsKey(Tags.SPEC);
+    if (stack.isPresent()) {
+      steps.addAll(site.stacks().deletion(stack.get()));
+    } else if (group.status() != NodegroupStatus.DELETING) {
+      steps.add(
+          Step.of(
+              "Delete managed group " + pool.name,
+              run ->
+                  Aws.delete(
+                      run,
+                      "eks:DeleteNodegroup",
+                      () ->
+                          site.eks()
+                              .deleteNodegroup(
+                                  request ->
+                                      request.clusterName(site.name()).nodegroupName(pool.name)))));
+    }
+    if (isOurs && pool.call.isDetached()) {
+      pool.call.warn(
+          "the role and launch template of group "
+              + pool.name
+              + " stay until delete is called again");
+    }
+    steps.add(
+        Waits.unlessDetached(
+            "Wait until EKS has deleted the group"
+                + (isOurs ? ", then delete what was made for it" : ""),
+            run -> {
+              run.await(
+                  "EKS has deleted the group",
+                  () -> {
+                    if (isShared) {
+                      shared.restore(run);
+                    }
+                    return stack.isPresent()
+                        ? site.stacks().lingering(run, stack.get())
+                        : lingering(run, site, pool.name);
+                  });
+              Calls.perform(run, isShared ? shared.finishing(run) : List.of());
+              Calls.perform(run, isOurs ? new Belongings(site, pool.name).removal(run) : List.of());
+            }));
+    return steps;
+  }
+
+  /** What a cut-off create or delete has left of a group that does not exist. */
+  static List<Step> leftovers(Call call, Site site, String name) {
+    return Stream.concat(
+            new SharedRole(site, name).finishing(call).stream(),
+            new Belongings(site, name).removal(call).stream())
+        .toList();
+  }
+
+  private static Optional<String> lingering(Call call, Site site, String name) {
+    Optional<Nodegroup> left = site.nodegroups().find(call, name);
+    if (left.isPresent() && left.get().status() == NodegroupStatus.DELETE_FAILED) {
+      throw Nodegroups.failed(left.get());
+    }
+    return left.map(Nodegroups::health);
+  }
+}

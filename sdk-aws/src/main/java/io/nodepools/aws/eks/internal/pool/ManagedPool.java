@@ -1,0 +1,455 @@
+package io.nodepools.aws.eks.internal.pool;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.nodepools.AMIReleaseVersion;
+import io.nodepools.NodepoolException;
+import io.nodepools.PoolNode;
+import io.nodepools.Summary;
+import io.nodepools.Taint;
+import io.nodepools.UpdateOptions;
+import io.nodepools.UpgradeOptions;
+import io.nodepools.aws.eks.EksDetails;
+import io.nodepools.aws.eks.EksSpec;
+import io.nodepools.aws.eks.internal.Fingerprint;
+import io.nodepools.aws.eks.internal.GroupStack;
+import io.nodepools.aws.eks.internal.Image;
+import io.nodepools.aws.eks.internal.ManagedFields;
+import io.nodepools.aws.eks.internal.Nodegroups;
+import io.nodepools.aws.eks.internal.SpecRules;
+import io.nodepools.aws.eks.internal.Stamp;
+import io.nodepools.aws.eks.internal.Tags;
+import io.nodepools.aws.eks.internal.Waits;
+import io.nodepools.aws.eks.internal.boot.KubeletFlags;
+import io.nodepools.aws.internal.Bounds;
+import io.nodepools.aws.internal.Machines;
+import io.nodepools.aws.internal.NodeIndex;
+import io.nodepools.aws.internal.ScalingGroups;
+import io.nodepools.internal.Checks;
+import io.nodepools.internal.Text;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.NodeShape;
+import io.nodepools.spi.Step;
+import io.nodepools.spi.TemplateChange;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import software.amazon.awssdk.services.autoscaling.model.AutoScalingGroup;
+import software.amazon.awssdk.services.ec2.model.LaunchTemplateVersion;
+import software.amazon.awssdk.services.eks.model.AMITypes;
+import software.amazon.awssdk.services.eks.model.Nodegroup;
+import software.amazon.awssdk.services.eks.model.NodegroupStatus;
+import software.amazon.awssdk.services.eks.model.UpdateNodegroupConfigRequest;
+
+/** A managed group, whoever made it. */
+final class ManagedPool extends GroupPool {
+  final Nodegroup group;
+  private final Optional<AutoScalingGroup> scalingGroup;
+  private final Optional<Machines> machines;
+  private final EksSpec reported;
+  private final Summary summary;
+
+  ManagedPool(Groups groups, Nodegroup group, NodeIndex index) {
+    super(groups, group.nodegroupName());
+    this.group = group;
+    this.reported = ManagedFields.spec(group);
+    List<String> names =
+        Stream.ofNullable(group.resources())
+            .flatMap(resources -> resources.autoScalingGroups().stream())
+            .map(one -> one.name())
+            .toList();
+    this.scalingGroup =
+        names.stream()
+            .findFirst()
+            .flatMap(first -> groups.site().scalingGroups().named(groups.call(), first));
+    boolean custom = group.amiType() == AMITypes.CUSTOM;
+    this.machines =
+        scalingGroup.map(
+            one ->
+                new Machines(
+                    groups.call(),
+                    groups.site().scalingGroups(),
+                    one,
+                    index,
+                    instance ->
+                        custom
+                            || index
+                                .nodeOf(instance.instanceId())
+                                .flatMap(GroupPool::minorOf)
+                                .map(minor -> minor.equals(group.version()))
+                                .orElse(true),
+                    DETACHED_FROM,
+                    false));
+
+    Summary.Builder known =
+        Summary.builder(
+                name,
+                new ManagedBounds(site, group, scalingGroup).size(),
+                machines.map(Machines::nodes).orElse(List.of()))
+            .labels(Tags.withoutIdentity(group.labels()))
+            .taints(ManagedFields.taints(group))
+            .kubernetesVersion(Optional.ofNullable(group.version()))
+            .createdAt(Optional.ofNullable(group.createdAt()));
+    List<String> types =
+        group.instanceTypes().isEmpty()
+            ? templateOf(groups, group)
+                .map(version -> version.launchTemplateData().instanceTypeAsString())
+                .stream()
+                .toList()
+            : group.instanceTypes();
+    if (!types.isEmpty()) {
+      known.machineType(String.join(",", types));
+    }
+    if (Nodegroups.hasFailed(group)) {
+      known.status(Summary.Status.FAILED).statusReason(Nodegroups.health(group));
+    } else if (group.status() != NodegroupStatus.ACTIVE) {
+      known
+          .status(
+              group.status() == NodegroupStatus.DELETING
+                  ? Summary.Status.DELETING
+                  : Summary.Status.UPDATING)
+          .statusReason(Nodegroups.health(group));
+    }
+    boolean madeByEksctl =
+        group.tags().containsKey(Tags.TYPE) && !group.tags().containsKey(Tags.SPEC);
+    this.summary =
+        known
+            .backendDetails(
+                EksDetails.builder()
+                    .cluster(site.name())
+                    .kind(EksSpec.Kind.MANAGED)
+                    .status(group.statusAsString())
+                    .spec(reported)
+                    .stackName(
+                        Optional.ofNullable(group.tags().get("aws:cloudformation:stack-name"))
+                            .or(
+                                () ->
+                                    Optional.of(
+                                            groups.site().stacks().nameOf(group.nodegroupName()))
+                                        .filter(unused -> madeByEksctl)))
+                    .image(
+                        Optional.ofNullable(
+                            custom ? group.releaseVersion() : group.amiTypeAsString()))
+                    .releaseVersion(
+                        Optional.ofNullable(group.releaseVersion())
+                            .flatMap(AMIReleaseVersion::tryParse))
+                    .roleArn(Optional.ofNullable(group.nodeRole()))
+                    .autoScalingGroups(names)
+                    .build())
+            .build();
+  }
+
+  @Override
+  public Summary summary() {
+    return summary;
+  }
+
+  @Override
+  public List<PoolNode> nodes() {
+    return machines.map(Machines::nodes).orElse(List.of());
+  }
+
+  @Override
+  Machines machines() {
+    return machines.orElseThrow(
+        () ->
+            new NodepoolException(
+                NodepoolException.Code.BACKEND_FAILURE,
+                "The " + Nodegroups.health(group) + ", and has no Auto Scaling group"));
+  }
+
+  @Override
+  Bounds bounds() {
+    return new ManagedBounds(site, group, scalingGroup);
+  }
+
+  @Override
+  public EksSpec spec() {
+    return reported;
+  }
+
+  @Override
+  public boolean matches(EksSpec spec) {
+    Fingerprint wanted = new Fingerprint(spec);
+    return (isAsReported(wanted) || (isAsMade(wanted) && hasMachineOf(spec)))
+        && ManagedFields.isConfiguredAs(spec, reported)
+        && spec
+            .kubernetesVersion()
+            .filter(unused -> spec.ami().isEmpty())
+            .map(Image::minorOf)
+            .stream()
+            .allMatch(minor -> minor.equals(group.version()))
+        && spec.releaseVersion().stream()
+            .allMatch(release -> release().equals(Optional.of(release)))
+        && (spec.launchTemplateVersion().isEmpty()
+            || spec.launchTemplateVersion().equals(reported.launchTemplateVersion()));
+  }
+
+  @Override
+  public Optional<NodeShape> shape() {
+    return shapeOf(
+            summary.machineType().map(types -> types.split(",", -1)[0]),
+            SpecRules.family(reported).isWindows())
+        .map(
+            shape ->
+                shape.toBuilder()
+                    .putLabel(Tags.MANAGED_LABEL, name)
+                    .putLabel(
+                        "eks.amazonaws.com/capacityType", reported.spot() ? "SPOT" : "ON_DEMAND")
+                    .build());
+  }
+
+  @Override
+  public Optional<String> pending() {
+    return Optional.of(Nodegroups.health(group))
+        .filter(unused -> group.statusAsString().matches("CREATING|UPDATING|DELETING"));
+  }
+
+  /** EKS takes a detached instance for a fault of its group. */
+  @Override
+  public boolean canSurge() {
+    return false;
+  }
+
+  @Override
+  public List<Step> repair() {
+    if (group.status() == NodegroupStatus.CREATING) {
+      return List.of(
+          Waits.unlessDetached(
+              "Wait until EKS has created the group",
+              run -> site.nodegroups().awaitCreated(run, name)));
+    }
+    if (!group.tags().containsKey(Tags.MIRRORED)
+        || scalingGroup.isEmpty()
+        || pending().isPresent()) {
+      return List.of();
+    }
+    Map<String, String> missing = Tags.nodeTemplate(summary.labels(), summary.taints());
+    group
+        .tags()
+        .forEach(
+            (key, value) -> {
+              if (!Tags.isReserved(key)) {
+                missing.put(key, value);
+              }
+            });
+    missing.entrySet().removeAll(ScalingGroups.tagsOf(scalingGroup.get()).entrySet());
+    return missing.isEmpty()
+        ? List.of()
+        : List.of(
+            Step.of(
+                "Set the autoscaler's tags",
+                run ->
+                    site.scalingGroups()
+                        .tag(run, scalingGroup.get().autoScalingGroupName(), missing)));
+  }
+
+  @Override
+  public List<Step> update(UpdateOptions update) {
+    List<Step> steps = new ArrayList<>();
+    scalingGroup.ifPresent(
+        one ->
+            steps.addAll(
+                mirror(
+                    one.autoScalingGroupName(),
+                    ScalingGroups.tagsOf(one),
+                    group.tags().containsKey(Tags.MIRRORED),
+                    update)));
+    Map<String, String> setLabels = new LinkedHashMap<>(update.labels());
+    setLabels.entrySet().removeAll(summary.labels().entrySet());
+    List<String> removedLabels =
+        update.removedLabels().stream().filter(summary.labels()::containsKey).toList();
+    List<Taint> taints = update.applyToTaints(summary.taints());
+    List<Taint> setTaints =
+        taints.stream().filter(taint -> !summary.taints().contains(taint)).toList();
+    List<Taint> removedTaints =
+        summary.taints().stream()
+            .filter(old -> taints.stream().noneMatch(old::collidesWith))
+            .toList();
+    // EKS does not take one key as both removed and set.
+    boolean removesFirst =
+        removedTaints.stream()
+            .anyMatch(old -> setTaints.stream().anyMatch(taint -> taint.key().equals(old.key())));
+    if (removesFirst) {
+      steps.add(
+          configure(
+              "Remove the group's taints " + Text.some(removedTaints),
+              true,
+              request ->
+                  request.taints(
+                      change -> change.removeTaints(ManagedFields.toEks(removedTaints)))));
+    }
+    List<Taint> stillToRemove = removesFirst ? List.of() : removedTaints;
+    if (update.changes(summary.labels(), summary.taints())) {
+      warnOfUserData(update);
+      steps.add(
+          configure(
+              "Set the group's labels and taints",
+              false,
+              request -> {
+                if (!setLabels.isEmpty() || !removedLabels.isEmpty()) {
+                  request.labels(
+                      change ->
+                          change
+                              .addOrUpdateLabels(setLabels.isEmpty() ? null : setLabels)
+                              .removeLabels(removedLabels.isEmpty() ? null : removedLabels));
+                }
+                if (!setTaints.isEmpty() || !stillToRemove.isEmpty()) {
+                  request.taints(
+                      change ->
+                          change
+                              .addOrUpdateTaints(
+                                  setTaints.isEmpty() ? null : ManagedFields.toEks(setTaints))
+                              .removeTaints(
+                                  stillToRemove.isEmpty()
+                                      ? null
+                                      : ManagedFields.toEks(stillToRemove)));
+                }
+              }));
+    }
+    steps.addAll(updateNodes(update));
+    return steps;
+  }
+
+  @Override
+  public TemplateChange updateSpec(EksSpec spec) {
+    Fingerprint wanted = new Fingerprint(spec);
+    if (!wanted.fixed().equals(new Fingerprint(reported).fixed()) && !isAsMade(wanted)) {
+      throw wanted.needsNewGroup(
+          name,
+          group.tags().containsKey(Tags.SPEC) && spec.launchTemplateId().isEmpty()
+              ? group.tags().get(Tags.SPEC)
+              : new Fingerprint(reported).fixed());
+    }
+    boolean newMachine =
+        isAsMade(wanted)
+            ? !hasMachineOf(spec)
+            : !wanted.machine().equals(new Fingerprint(reported).machine());
+    if (newMachine && !isAsMade(wanted)) {
+      throw refusal(
+          "has no launch template of this library's, so other machines need a new group: create"
+              + " one, then delete this one");
+    }
+    ManagedUpgrade upgrade = new ManagedUpgrade(this);
+    TemplateChange change = Checks.argument(() -> upgrade.toSpec(spec, newMachine));
+    if (ManagedFields.isConfiguredAs(spec, reported)) {
+      return change;
+    }
+    // AWS refuses a version that changes together with anything else.
+    Step configuring =
+        configure(
+            "Set the group's update and repair configuration",
+            !change.steps().isEmpty(),
+            request -> {
+              ManagedFields.updateConfig(spec, reported).ifPresent(request::updateConfig);
+              spec.nodeRepair().map(ManagedFields::toEks).ifPresent(request::nodeRepairConfig);
+            });
+    return TemplateChange.delegated(
+        Stream.concat(Stream.of(configuring), change.steps().stream()).toList(),
+        change.outdated(),
+        change.delegatedWork().orElseThrow());
+  }
+
+  @Override
+  public TemplateChange upgrade(UpgradeOptions options) {
+    return Checks.argument(() -> new ManagedUpgrade(this).to(options));
+  }
+
+  @Override
+  public List<Step> delete() {
+    return ManagedDeletion.steps(this);
+  }
+
+  @Override
+  Optional<NodepoolException> creationFailure() {
+    return Optional.of(group)
+        .filter(one -> one.status() == NodegroupStatus.CREATE_FAILED)
+        .map(Nodegroups::failed);
+  }
+
+  @Override
+  boolean isBeingDeleted() {
+    return group.statusAsString().startsWith("DELET");
+  }
+
+  Optional<AMIReleaseVersion> release() {
+    return Optional.ofNullable(group.releaseVersion()).flatMap(AMIReleaseVersion::tryParse);
+  }
+
+  Optional<LaunchTemplateVersion> template() {
+    return templateOf(groups, group);
+  }
+
+  /** The stack in which eksctl keeps the group. */
+  Optional<GroupStack> stack() {
+    Optional<GroupStack> stack = site.stacks().ofGroup(call, name);
+    groups.requireUnambiguous(name, stack.filter(one -> !one.isManaged()).isPresent());
+    return stack;
+  }
+
+  private static Optional<LaunchTemplateVersion> templateOf(Groups groups, Nodegroup group) {
+    return Optional.ofNullable(group.launchTemplate())
+        .flatMap(
+            named -> groups.template(named.id(), requireNonNullElse(named.version(), "$Default")));
+  }
+
+  private boolean isAsMade(Fingerprint spec) {
+    return spec.fixed().equals(group.tags().get(Tags.SPEC));
+  }
+
+  private boolean isAsReported(Fingerprint spec) {
+    Fingerprint live = new Fingerprint(reported);
+    return spec.fixed().equals(live.fixed()) && spec.machine().equals(live.machine());
+  }
+
+  private boolean hasMachineOf(EksSpec spec) {
+    return spec.launchTemplateId().isPresent()
+        || template()
+            .filter(
+                version ->
+                    Stamp.parse(version.versionDescription())
+                        .machine()
+                        .equals(new Fingerprint(spec).machine()))
+            .isPresent();
+  }
+
+  private Step configure(
+      String description,
+      boolean isFollowed,
+      Consumer<UpdateNodegroupConfigRequest.Builder> change) {
+    Consumer<Call> work =
+        run -> {
+          String update = site.nodegroups().configure(run, name, change);
+          if (!run.isDetached()) {
+            site.nodegroups().await(run, name, update);
+          }
+        };
+    return isFollowed ? Step.attended(description, work) : Step.of(description, work);
+  }
+
+  private void warnOfUserData(UpdateOptions update) {
+    if (group.amiType() == AMITypes.CUSTOM) {
+      template()
+          .map(version -> version.launchTemplateData().userData())
+          .flatMap(KubeletFlags::in)
+          .filter(
+              flags ->
+                  !update
+                          .applyToLabels(flags.labels())
+                          .entrySet()
+                          .containsAll(flags.labels().entrySet())
+                      || !update.applyToTaints(flags.taints()).containsAll(flags.taints()))
+          .ifPresent(
+              unused ->
+                  call.warn(
+                      "the user data of group "
+                          + name
+                          + " still gives new nodes the labels and taints that it was written"
+                          + " with"));
+    }
+  }
+}

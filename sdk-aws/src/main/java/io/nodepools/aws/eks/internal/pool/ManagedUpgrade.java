@@ -1,0 +1,321 @@
+package io.nodepools.aws.eks.internal.pool;
+
+import io.nodepools.AMIReleaseVersion;
+import io.nodepools.NodepoolException;
+import io.nodepools.UpgradeOptions;
+import io.nodepools.aws.eks.EksSpec;
+import io.nodepools.aws.eks.internal.GroupStack;
+import io.nodepools.aws.eks.internal.Image;
+import io.nodepools.aws.eks.internal.ManagedFields;
+import io.nodepools.aws.eks.internal.Nodegroups;
+import io.nodepools.aws.eks.internal.Site;
+import io.nodepools.aws.eks.internal.SpecRules;
+import io.nodepools.aws.eks.internal.Stamp;
+import io.nodepools.aws.eks.internal.create.Machine;
+import io.nodepools.internal.Checks;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.Step;
+import io.nodepools.spi.TemplateChange;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalLong;
+import software.amazon.awssdk.services.ec2.model.LaunchTemplateVersion;
+import software.amazon.awssdk.services.ec2.model.RequestLaunchTemplateData;
+import software.amazon.awssdk.services.eks.model.AMITypes;
+import software.amazon.awssdk.services.eks.model.Nodegroup;
+import software.amazon.awssdk.services.eks.model.Update;
+
+/** Has EKS replace a managed group's nodes, and watches it do so. One instance serves one plan. */
+final class ManagedUpgrade {
+  private final ManagedPool pool;
+  private final Nodegroup group;
+  private final Site site;
+  private final Call call;
+  private final List<Step> steps = new ArrayList<>();
+  private VersionTarget target =
+      new VersionTarget(
+          Optional.empty(), Optional.empty(), Optional.empty(), Optional.empty(), false);
+  private Optional<String> update = Optional.empty();
+  private Optional<StackUpgrade> throughStack = Optional.empty();
+
+  ManagedUpgrade(ManagedPool pool) {
+    this.pool = pool;
+    this.group = pool.group;
+    this.site = pool.site;
+    this.call = pool.call;
+  }
+
+  TemplateChange to(UpgradeOptions options) {
+    if (options.allowDowngrade()) {
+      throw pool.refusal(
+          "is managed, and EKS does not go back, so allowDowngrade needs a new group");
+    }
+    Optional<String> minor = options.kubernetesVersion().map(Image::minorOf);
+    Optional<LaunchTemplateVersion> template = template(options.launchTemplateVersion());
+    if (template.map(version -> version.launchTemplateData().imageId()).isEmpty()) {
+      boolean isDue =
+          aimAtAwsImage(
+              minor, options.releaseVersion(), options.launchTemplateVersion(), options.force());
+      // Windows has no published latest release, so only EKS can tell whether there is a newer one.
+      boolean asksForLatest =
+          minor.isEmpty()
+              && options.releaseVersion().isEmpty()
+              && options.launchTemplateVersion().isEmpty();
+      return change(
+          isDue
+              || target.latest().filter(this::isNewer).isPresent()
+              || (asksForLatest && target.latest().isEmpty()));
+    }
+    LaunchTemplateVersion version = template.orElseThrow();
+    Stamp stamp = Stamp.parse(version.versionDescription());
+    aimAtTemplate(version.versionNumber(), options.force());
+    if (stamp.image().isEmpty() || options.launchTemplateVersion().isPresent()) {
+      Checks.that(
+          minor.isEmpty() && options.releaseVersion().isEmpty(),
+          "group",
+          pool.name,
+          "has a custom image, so it takes no kubernetesVersion or releaseVersion; give a"
+              + " launchTemplateVersion, or an ami with updateSpec");
+      return change(target.shortfall(group).isPresent());
+    }
+    Checks.that(
+        options.releaseVersion().isEmpty(),
+        "group",
+        pool.name,
+        "has an Ubuntu image, which has no releaseVersion");
+    Stamp next = new Stamp(minor.or(stamp::minor), stamp.image(), stamp.machine(), 0);
+    String image = stamp.image().get().latestId(call, site, next.minor().orElseThrow());
+    boolean isDue = !image.equals(version.launchTemplateData().imageId());
+    if (isDue) {
+      addVersion(version, next, RequestLaunchTemplateData.builder().imageId(image).build(), true);
+    }
+    return change(isDue);
+  }
+
+  TemplateChange toSpec(EksSpec spec, boolean newMachine) {
+    Optional<String> minor = spec.kubernetesVersion().map(Image::minorOf);
+    Optional<LaunchTemplateVersion> template = template(spec.launchTemplateVersion());
+    boolean custom = template.map(version -> version.launchTemplateData().imageId()).isPresent();
+    boolean isDue;
+    if (custom) {
+      aimAtTemplate(template.orElseThrow().versionNumber(), false);
+      isDue = target.shortfall(group).isPresent();
+    } else {
+      isDue = aimAtAwsImage(minor, spec.releaseVersion(), spec.launchTemplateVersion(), false);
+    }
+    Optional<String> stamped =
+        template.flatMap(version -> Stamp.parse(version.versionDescription()).minor());
+    if (spec.launchTemplateId().isEmpty()
+        && (newMachine || (stamped.isPresent() && minor.isPresent() && !minor.equals(stamped)))) {
+      Machine machine =
+          new Machine(
+              call,
+              site,
+              site.controlPlane(call).requireServing(),
+              pool.optionsWith(spec),
+              group.instanceTypes(),
+              stamped.orElse(group.version()));
+      addVersion(
+          template.orElseThrow(), machine.stamp(), machine.succeeding(template.get()), false);
+      isDue = true;
+    }
+    return change(isDue);
+  }
+
+  /** It is the version moved to that says whether the image is custom. */
+  private Optional<LaunchTemplateVersion> template(OptionalLong wanted) {
+    if (wanted.isEmpty()) {
+      return pool.template();
+    }
+    Checks.that(
+        group.launchTemplate() != null,
+        "launchTemplateVersion",
+        wanted.getAsLong(),
+        "does not apply to group " + pool.name + ", which has no launch template");
+    LaunchTemplateVersion version =
+        site.launchTemplates()
+            .require(call, group.launchTemplate().id(), Long.toString(wanted.getAsLong()));
+    Checks.that(
+        (version.launchTemplateData().imageId() != null) == (group.amiType() == AMITypes.CUSTOM),
+        "launchTemplateVersion",
+        wanted.getAsLong(),
+        "moves between a custom image and AWS's, which needs a new group");
+    return Optional.of(version);
+  }
+
+  private void aimAtTemplate(long version, boolean force) {
+    target =
+        new VersionTarget(
+            Optional.empty(),
+            Optional.empty(),
+            Optional.empty(),
+            Optional.of(Long.toString(version)),
+            force);
+  }
+
+  /** Returns whether the group is not yet as the caller asks. */
+  private boolean aimAtAwsImage(
+      Optional<String> wanted,
+      Optional<AMIReleaseVersion> release,
+      OptionalLong templateVersion,
+      boolean force) {
+    String minor =
+        wanted
+            .or(() -> release.flatMap(AMIReleaseVersion::kubernetesVersion))
+            .orElse(group.version());
+
+    release.ifPresent(asked -> checkRelease(asked, minor));
+    Optional<AMIReleaseVersion> latest =
+        release.isPresent()
+            ? Optional.empty()
+            : ManagedFields.image(group).flatMap(image -> image.latestRelease(call, site, minor));
+    target =
+        new VersionTarget(
+            Optional.of(minor),
+            release,
+            latest,
+            templateVersion.stream().mapToObj(Long::toString).findFirst(),
+            force);
+    return target.shortfall(group).isPresent();
+  }
+
+  private void checkRelease(AMIReleaseVersion asked, String minor) {
+    SpecRules.checkRelease(asked, minor);
+    pool.release()
+        .ifPresent(
+            live -> {
+              Checks.that(
+                  live.family() == asked.family()
+                      || live.family() == AMIReleaseVersion.Family.OTHER,
+                  "releaseVersion",
+                  asked.toString(),
+                  "is not of the same kind as the group's " + live);
+              // A Bottlerocket release is an operating system's, and each Kubernetes version has
+              // its own line of them.
+              Checks.that(
+                  !minor.equals(group.version())
+                      || !asked.isOrderedWith(live)
+                      || asked.isAtLeast(live),
+                  "releaseVersion",
+                  asked.toString(),
+                  "is older than the group's " + live + ", and EKS does not go back");
+            });
+  }
+
+  private boolean isNewer(AMIReleaseVersion latest) {
+    return pool.release()
+        .filter(live -> live.isOrderedWith(latest) && live.isAtLeast(latest))
+        .isEmpty();
+  }
+
+  /** An earlier call may have added this very version already. */
+  private void addVersion(
+      LaunchTemplateVersion current,
+      Stamp stamp,
+      RequestLaunchTemplateData data,
+      boolean inherits) {
+    String id = current.launchTemplateId();
+    LaunchTemplateVersion latest = site.launchTemplates().require(call, id, "$Latest");
+    if (latest.versionNumber() > current.versionNumber()
+        && stamp.toString().equals(latest.versionDescription())
+        && Objects.equals(data.imageId(), latest.launchTemplateData().imageId())
+        && (inherits || Objects.equals(data.userData(), latest.launchTemplateData().userData()))) {
+      target = target.withTemplateVersion(latest.versionNumber());
+      return;
+    }
+    target = target.withTemplateVersion(latest.versionNumber() + 1);
+    steps.add(
+        Step.of(
+            "Add a version to launch template " + id,
+            run ->
+                target =
+                    target.withTemplateVersion(
+                        site.launchTemplates()
+                            .addVersion(
+                                run,
+                                id,
+                                inherits
+                                    ? OptionalLong.of(current.versionNumber())
+                                    : OptionalLong.empty(),
+                                stamp,
+                                data))));
+  }
+
+  private TemplateChange change(boolean isDue) {
+    if (pool.isBeingDeleted() || Nodegroups.hasFailed(group)) {
+      throw Nodegroups.failed(group);
+    }
+    Optional<Update> running = site.nodegroups().running(call, group);
+    boolean adopts =
+        steps.isEmpty() && running.filter(one -> target.isGoalOf(one, group)).isPresent();
+    boolean lags = pool.nodes().stream().anyMatch(node -> !node.upToDate());
+    if (!adopts && !isDue && !lags) {
+      return TemplateChange.delegated(List.of(), List.of(), this::pending);
+    }
+    Optional<GroupStack> stack = pool.stack();
+    throughStack = stack.map(one -> new StackUpgrade(site, one));
+    if (adopts) {
+      update = running.map(Update::id);
+      call.warn(
+          "this takes over EKS update "
+              + update.orElseThrow()
+              + ", which is already running"
+              + (target.force() ? "; force cannot be added to it" : ""));
+      return TemplateChange.delegated(List.of(), pool.nodes(), this::pending);
+    }
+    if (pool.pending().or(() -> stack.flatMap(GroupStack::pending)).isPresent()) {
+      steps.add(
+          0,
+          Step.attended(
+              "Wait until AWS has finished its earlier work on the group",
+              run -> run.await("the group is idle", () -> busy(run))));
+    }
+    List<Step> byChangeSets = throughStack.map(one -> one.steps(call, target)).orElse(List.of());
+    steps.addAll(
+        byChangeSets.isEmpty()
+            ? List.of(Step.of("Have EKS move the group to " + target, this::send))
+            : byChangeSets);
+    return TemplateChange.delegated(steps, pool.nodes(), this::pending);
+  }
+
+  private void send(Call run) {
+    update =
+        Optional.of(
+            site.nodegroups().upgrade(run, pool.name, request -> target.fill(request, group)));
+    run.report("EKS update " + update.get() + " has begun");
+  }
+
+  private Optional<String> busy(Call run) {
+    Nodegroup now = site.nodegroups().require(run, pool.name);
+    return Optional.of(Nodegroups.health(now))
+        .filter(unused -> now.statusAsString().matches("CREATING|UPDATING"))
+        .or(() -> throughStack.flatMap(stack -> stack.busy(run)));
+  }
+
+  private Optional<String> pending() {
+    if (update.isEmpty() && throughStack.isPresent()) {
+      update =
+          site.nodegroups()
+              .running(call, site.nodegroups().require(call, pool.name))
+              .map(Update::id);
+    }
+    Optional<String> pending =
+        update
+            .flatMap(id -> site.nodegroups().progress(call, pool.name, id))
+            .or(() -> throughStack.flatMap(stack -> stack.progress(call)))
+            .or(() -> busy(call));
+    if (pending.isEmpty()) {
+      target
+          .shortfall(site.nodegroups().require(call, pool.name))
+          .ifPresent(
+              how -> {
+                throw new NodepoolException(
+                    NodepoolException.Code.BACKEND_FAILURE,
+                    "AWS reports success, but group " + pool.name + " " + how);
+              });
+    }
+    return pending;
+  }
+}

@@ -1,0 +1,378 @@
+package io.nodepools.aws.eks.internal.pool;
+
+import io.nodepools.NodepoolException;
+import io.nodepools.PoolNode;
+import io.nodepools.Size;
+import io.nodepools.Summary;
+import io.nodepools.UpdateOptions;
+import io.nodepools.UpgradeOptions;
+import io.nodepools.aws.eks.EksDetails;
+import io.nodepools.aws.eks.EksSpec;
+import io.nodepools.aws.eks.internal.ControlPlane;
+import io.nodepools.aws.eks.internal.Fingerprint;
+import io.nodepools.aws.eks.internal.GroupStack;
+import io.nodepools.aws.eks.internal.Image;
+import io.nodepools.aws.eks.internal.SpecRules;
+import io.nodepools.aws.eks.internal.Stamp;
+import io.nodepools.aws.eks.internal.Tags;
+import io.nodepools.aws.eks.internal.access.Authorization;
+import io.nodepools.aws.eks.internal.boot.KubeletFlags;
+import io.nodepools.aws.eks.internal.create.Machine;
+import io.nodepools.aws.internal.Bounds;
+import io.nodepools.aws.internal.Machines;
+import io.nodepools.aws.internal.NodeIndex;
+import io.nodepools.aws.internal.ScalingGroups;
+import io.nodepools.internal.Checks;
+import io.nodepools.internal.KubernetesVersion;
+import io.nodepools.kube.internal.KubeApi;
+import io.nodepools.spi.NodeShape;
+import io.nodepools.spi.Step;
+import io.nodepools.spi.TemplateChange;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import software.amazon.awssdk.services.autoscaling.model.AutoScalingGroup;
+import software.amazon.awssdk.services.ec2.model.RequestLaunchTemplateData;
+
+/** An Auto Scaling group in a stack, whether eksctl made it or this library. */
+final class SelfManagedPool extends StackPool {
+  /**
+   * On the group, since when it may have detached machines. Without it no request is spent on them.
+   */
+  private static final String SURGING = "nodepools.io/surging-since";
+
+  /** EC2 may take a while to find an instance by a new tag. */
+  private static final Duration TAG_DELAY = Duration.ofMinutes(10);
+
+  private final AutoScalingGroup group;
+  private final Map<String, String> tags;
+  private final Optional<GroupTemplate> template;
+  private final Optional<KubeletFlags> flags;
+  private final Machines machines;
+  private final Bounds bounds;
+  private final Summary summary;
+
+  SelfManagedPool(Groups groups, GroupStack stack, AutoScalingGroup group, NodeIndex index) {
+    super(groups, stack);
+    this.group = group;
+    this.tags = ScalingGroups.tagsOf(group);
+    Optional<GroupTemplate> used = GroupTemplate.of(groups, group);
+    this.template = used;
+    this.flags = used.flatMap(one -> KubeletFlags.in(one.userData()));
+    this.machines =
+        new Machines(
+            call,
+            site.scalingGroups(),
+            group,
+            index,
+            instance -> used.map(one -> one.isCurrent(instance)).orElse(true),
+            DETACHED_FROM,
+            tags.containsKey(SURGING));
+    this.bounds = site.scalingGroups().boundsOf(group);
+
+    List<PoolNode> nodes = machines.nodes();
+    Summary.Builder known =
+        Summary.builder(name, bounds.size(), nodes)
+            .kubernetesVersion(
+                used.flatMap(one -> one.stamp().minor())
+                    .or(
+                        () ->
+                            nodes.stream()
+                                .filter(PoolNode::upToDate)
+                                .flatMap(node -> node.node().flatMap(GroupPool::minorOf).stream())
+                                .findFirst()));
+    flags.ifPresent(
+        given -> known.labels(Tags.withoutIdentity(given.labels())).taints(given.taints()));
+    used.map(GroupTemplate::instanceTypes)
+        .filter(types -> !types.isEmpty())
+        .ifPresent(types -> known.machineType(String.join(",", types)));
+    this.summary =
+        summarize(
+            known,
+            EksDetails.builder()
+                .image(used.flatMap(GroupTemplate::imageId))
+                .autoScalingGroups(List.of(group.autoScalingGroupName())));
+  }
+
+  @Override
+  public Summary summary() {
+    return summary;
+  }
+
+  @Override
+  public List<PoolNode> nodes() {
+    return machines.nodes();
+  }
+
+  @Override
+  Machines machines() {
+    return machines;
+  }
+
+  @Override
+  Bounds bounds() {
+    return bounds;
+  }
+
+  @Override
+  public EksSpec spec() {
+    return placeholder(template.map(one -> one.stamp().machine()).orElse(""));
+  }
+
+  @Override
+  public boolean matches(EksSpec spec) {
+    Fingerprint wanted = new Fingerprint(spec);
+    Optional<Stamp> stamp = template.map(GroupTemplate::stamp);
+    return hasFixedPartsOf(wanted)
+        && stamp.map(Stamp::machine).equals(Optional.of(wanted.machine()))
+        && (spec.kubernetesVersion().isEmpty()
+            || spec.ami().isPresent()
+            || spec.kubernetesVersion().map(Image::minorOf).equals(stamp.flatMap(Stamp::minor)));
+  }
+
+  @Override
+  public Optional<NodeShape> shape() {
+    return shapeOf(
+        template.flatMap(one -> one.instanceTypes().stream().findFirst()),
+        new Authorization(site, stack).isWindows());
+  }
+
+  @Override
+  public List<Step> repair() {
+    long now = site.kubernetes().port().time().now().getEpochSecond();
+    boolean surgeIsOver =
+        tags.getOrDefault(SURGING, "").matches("[0-9]{1,18}")
+            && now - Long.parseLong(tags.getOrDefault(SURGING, "0")) > TAG_DELAY.toSeconds()
+            && machines.detached().isEmpty();
+    return surgeIsOver ? List.of(endSurge()) : super.repair();
+  }
+
+  @Override
+  public List<Step> resize(Size size) {
+    if (size.desired() > group.desiredCapacity()) {
+      template
+          .flatMap(GroupTemplate::imageId)
+          .filter(id -> site.launchTemplates().image(call, id).isEmpty())
+          .ifPresent(
+              id -> {
+                throw new NodepoolException(
+                    NodepoolException.Code.BLOCKED,
+                    "Group "
+                        + name
+                        + " cannot start machines, since its image "
+                        + id
+                        + " no longer exists; upgrade it first");
+              });
+    }
+    return super.resize(size);
+  }
+
+  @Override
+  public List<Step> surge(List<PoolNode> nodes) {
+    List<Step> steps =
+        new ArrayList<>(
+            List.of(
+                Step.of(
+                    "Tag the group as surging",
+                    run ->
+                        site.scalingGroups()
+                            .tag(
+                                run,
+                                group.autoScalingGroupName(),
+                                Map.of(
+                                    SURGING,
+                                    Long.toString(
+                                        site.kubernetes()
+                                            .port()
+                                            .time()
+                                            .now()
+                                            .getEpochSecond()))))));
+    steps.addAll(machines.surge(nodes));
+    return steps;
+  }
+
+  @Override
+  public List<Step> retire(List<PoolNode> nodes) {
+    List<Step> steps = new ArrayList<>(machines.retire(nodes));
+    if (!machines.detached().isEmpty() && nodes.containsAll(machines.detached())) {
+      steps.add(endSurge());
+    }
+    return steps;
+  }
+
+  @Override
+  public List<Step> update(UpdateOptions update) {
+    GroupTemplate current = requireTemplate();
+    KubeletFlags now =
+        flags.orElseThrow(
+            () ->
+                refusal(
+                    "has user data of a form that this library does not know, so other labels or"
+                        + " taints need a new group"));
+    List<Step> steps =
+        new ArrayList<>(
+            mirror(
+                group.autoScalingGroupName(), tags, stack.tag(Tags.MIRRORED).isPresent(), update));
+    if (update.changes(now.labels(), now.taints())) {
+      KubeApi unused = site.api("change the labels and taints of running nodes");
+      String userData =
+          Checks.argument(
+              () ->
+                  new KubeletFlags(
+                          update.applyToLabels(now.labels()), update.applyToTaints(now.taints()))
+                      .into(current.userData()));
+      Stamp stamp = current.stamp();
+      steps.add(
+          current.change(
+              "Give new nodes the labels and taints",
+              new Stamp(stamp.minor(), stamp.image(), stamp.machine(), current.since()),
+              RequestLaunchTemplateData.builder().userData(userData).build(),
+              true));
+      if (nodes().stream().anyMatch(node -> node.node().isEmpty() && node.failure().isEmpty())) {
+        call.warn(
+            "machines that are still starting will join without this update; repeat it once they"
+                + " have");
+      }
+    }
+    steps.addAll(updateNodes(update));
+    return steps;
+  }
+
+  @Override
+  public TemplateChange updateSpec(EksSpec spec) {
+    GroupTemplate current = requireTemplate();
+    Fingerprint wanted = new Fingerprint(spec);
+    String made =
+        stack
+            .tag(Tags.SPEC)
+            .orElseThrow(
+                () ->
+                    refusal(
+                        "was made by another tool, so another spec needs a new group: create one,"
+                            + " then delete this one"));
+    if (!hasFixedPartsOf(wanted)) {
+      throw wanted.needsNewGroup(name, made);
+    }
+    if (matches(spec)) {
+      return unchanged();
+    }
+    boolean mixed = GroupTemplate.mixedPolicy(group).isPresent();
+    List<String> types =
+        mixed || spec.instanceSelector().isPresent()
+            ? current.instanceTypes()
+            : List.of(spec.instanceTypes().stream().findFirst().orElse(SpecRules.DEFAULT_TYPE));
+    if (mixed
+        && spec.instanceSelector().isEmpty()
+        && !types.equals(
+            spec.instanceTypes().isEmpty()
+                ? List.of(SpecRules.DEFAULT_TYPE)
+                : spec.instanceTypes())) {
+      throw refusal(
+          "mixes its instances, so another instance type needs a new group: create one, then delete"
+              + " this one");
+    }
+    return Checks.argument(
+        () -> {
+          ControlPlane plane = site.controlPlane(call).requireServing();
+          Machine machine =
+              new Machine(
+                  call,
+                  site,
+                  plane,
+                  optionsWith(spec),
+                  types,
+                  summary.kubernetesVersion().orElse(plane.cluster().version()));
+          List<Step> steps = new ArrayList<>(machine.prerequisites());
+          steps.add(
+              current.change(
+                  "Give new nodes the spec",
+                  machine.stamp(),
+                  machine.succeeding(current.version()),
+                  false));
+          return TemplateChange.of(steps, nodes());
+        });
+  }
+
+  @Override
+  public TemplateChange upgrade(UpgradeOptions options) {
+    if (options.releaseVersion().isPresent() || options.launchTemplateVersion().isPresent()) {
+      throw refusal(
+          "is self-managed, so it takes no releaseVersion or launchTemplateVersion; give a"
+              + " kubernetesVersion, or an ami with updateSpec");
+    }
+    groups.requireUnambiguous(name, site.nodegroups().find(call, name).isPresent());
+    GroupTemplate current = requireTemplate();
+    Stamp stamp = current.identified(call);
+    if (stamp.image().isEmpty()) {
+      if (options.kubernetesVersion().isPresent()) {
+        throw refusal(
+            "has a custom or withdrawn image, whose successor is not known; give an ami with"
+                + " updateSpec, or create a new group");
+      }
+      call.warn("group " + name + " keeps its image, whose successor is not known");
+      return unchanged();
+    }
+    String was = stamp.minor().orElseThrow();
+    String minor =
+        Checks.argument(() -> options.kubernetesVersion().map(Image::minorOf).orElse(was));
+    // A group with no nodes reports no version, so the engine could not check this.
+    if (!options.allowDowngrade()
+        && summary.kubernetesVersion().isEmpty()
+        && KubernetesVersion.parse(minor).isOlderThan(KubernetesVersion.parse(was))) {
+      throw new NodepoolException(
+          NodepoolException.Code.BLOCKED,
+          minor
+              + " is below the group's "
+              + was
+              + "; only an upgrade with allowDowngrade goes back");
+    }
+    String image = stamp.image().get().latestId(call, site, minor);
+    if (current.imageId().equals(Optional.of(image))) {
+      return unchanged();
+    }
+    return TemplateChange.of(
+        List.of(
+            current.change(
+                "Give new nodes image "
+                    + image
+                    + " ("
+                    + stamp.image().get()
+                    + ", Kubernetes "
+                    + minor
+                    + ")",
+                new Stamp(Optional.of(minor), stamp.image(), stamp.machine(), 0),
+                RequestLaunchTemplateData.builder().imageId(image).build(),
+                true)),
+        nodes());
+  }
+
+  @Override
+  public List<Step> delete() {
+    List<Step> ending = deletion(Optional.of(group));
+    return Stream.concat(machines.retire(machines.detached()).stream(), ending.stream()).toList();
+  }
+
+  private TemplateChange unchanged() {
+    return TemplateChange.of(List.of(), nodes().stream().filter(node -> !node.upToDate()).toList());
+  }
+
+  private Step endSurge() {
+    return Step.of(
+        "Remove the group's tag " + SURGING,
+        run -> site.scalingGroups().untag(run, group.autoScalingGroupName(), List.of(SURGING)));
+  }
+
+  private GroupTemplate requireTemplate() {
+    if (stack.hasFailed()) {
+      throw site.stacks().failed(call, stack);
+    }
+    if (stack.isBusy()) {
+      throw new NodepoolException(NodepoolException.Code.BUSY, "The " + stack);
+    }
+    return template.orElseThrow(
+        () -> refusal("has no launch template, so this change needs a new group"));
+  }
+}

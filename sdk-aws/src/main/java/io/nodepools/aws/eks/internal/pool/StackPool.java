@@ -1,0 +1,172 @@
+package io.nodepools.aws.eks.internal.pool;
+
+import io.nodepools.NodepoolException;
+import io.nodepools.ScaleOptions;
+import io.nodepools.Summary;
+import io.nodepools.aws.eks.EksDetails;
+import io.nodepools.aws.eks.EksSpec;
+import io.nodepools.aws.eks.internal.Fingerprint;
+import io.nodepools.aws.eks.internal.GroupStack;
+import io.nodepools.aws.eks.internal.Tags;
+import io.nodepools.aws.eks.internal.Waits;
+import io.nodepools.aws.eks.internal.access.Authorization;
+import io.nodepools.aws.eks.internal.access.Roles;
+import io.nodepools.aws.internal.Digests;
+import io.nodepools.internal.Text;
+import io.nodepools.internal.engine.Calls;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.Step;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import software.amazon.awssdk.services.autoscaling.model.AutoScalingGroup;
+
+/** A group that is known by its stack. */
+abstract class StackPool extends GroupPool {
+  final GroupStack stack;
+
+  StackPool(Groups groups, GroupStack stack) {
+    super(groups, stack.group().orElseThrow());
+    this.stack = stack;
+  }
+
+  @Override
+  public Optional<String> pending() {
+    return stack.pending();
+  }
+
+  @Override
+  public boolean nodesCanJoin() {
+    return new Authorization(site, stack).way() != Authorization.Way.NONE
+        || nodes().stream().anyMatch(node -> node.node().isPresent());
+  }
+
+  /** Stands for the spec, which cannot be read back, by the fingerprints of what it was. */
+  EksSpec placeholder(String machine) {
+    return (stack.isManaged() ? EksSpec.managed() : EksSpec.selfManaged())
+        .putTag("fingerprint", Digests.sha256(stack.id() + machine))
+        .build();
+  }
+
+  boolean hasFixedPartsOf(Fingerprint spec) {
+    return stack.tag(Tags.SPEC).equals(Optional.of(spec.fixed()));
+  }
+
+  @Override
+  public List<Step> repair() {
+    if (stack.isCreating()) {
+      return List.of(
+          Waits.unlessDetached(
+              "Wait until the stack is created", run -> site.stacks().awaitCreated(run, name)));
+    }
+    // A node that has joined shows that the role is let in, and saves asking.
+    boolean noneJoined = nodes().stream().allMatch(node -> node.node().isEmpty());
+    return noneJoined && !stack.isBusy() && !stack.hasFailed()
+        ? new Authorization(site, stack).completion(call)
+        : List.of();
+  }
+
+  @Override
+  Optional<NodepoolException> creationFailure() {
+    return Optional.of(stack)
+        .filter(GroupStack::neverCameUp)
+        .map(dead -> site.stacks().failed(call, dead));
+  }
+
+  @Override
+  boolean isBeingDeleted() {
+    return stack.status().startsWith("DELETE_");
+  }
+
+  /** Fills in what the stack tells. */
+  Summary summarize(Summary.Builder summary, EksDetails.Builder details) {
+    if (stack.hasFailed()) {
+      summary.status(Summary.Status.FAILED).statusReason(site.stacks().failure(call, stack));
+    } else if (stack.isBusy()) {
+      summary
+          .status(stack.isDeleting() ? Summary.Status.DELETING : Summary.Status.UPDATING)
+          .statusReason(stack.toString());
+    }
+    return summary
+        .createdAt(Optional.ofNullable(stack.stack().creationTime()))
+        .backendDetails(
+            details
+                .cluster(site.name())
+                .kind(stack.isManaged() ? EksSpec.Kind.MANAGED : EksSpec.Kind.SELF_MANAGED)
+                .status(stack.status())
+                .stackName(Optional.of(stack.name()))
+                .roleArn(stack.roleArn())
+                .build())
+        .build();
+  }
+
+  /**
+   * Returns the steps that delete the stack, and that shut its role out only once its machines are
+   * gone.
+   */
+  List<Step> deletion(Optional<AutoScalingGroup> scalingGroup) {
+    groups.requireUnambiguous(
+        name, !stack.isManaged() && site.nodegroups().find(call, name).isPresent());
+    List<Step> steps = new ArrayList<>();
+    Optional<String> role =
+        stack.isDeleting() || stack.isManaged() ? Optional.empty() : Roles.of(call, site, stack);
+    if (role.isPresent()) {
+      Roles.Users others = Roles.usersBesides(call, site, name, role.get());
+      Roles.requireUnshared(call, site, stack, others);
+      new Authorization(site, stack)
+          .revocation(call, role.get(), others, scalingGroup)
+          .ifPresent(
+              revocation -> {
+                scalingGroup
+                    .filter(group -> group.desiredCapacity() > 0 || !nodes().isEmpty())
+                    .ifPresent(
+                        group ->
+                            steps.add(
+                                Step.attended(
+                                    "End the group's machines", run -> empty(run, group))));
+                steps.add(revocation);
+              });
+    }
+    steps.addAll(site.stacks().deletion(stack));
+    steps.add(
+        Step.of(
+            "Wait until the stack is deleted",
+            run -> {
+              groups.forget(name);
+              if (!run.isDetached()) {
+                run.await("the stack is deleted", () -> site.stacks().lingering(run, stack));
+              }
+            }));
+    return steps;
+  }
+
+  private void empty(Call run, AutoScalingGroup group) {
+    site.scalingGroups()
+        .boundsOf(group)
+        .send(run, ScaleOptions.builder().min(0).desired(0).max(0).build());
+    // Auto Scaling would keep an instance that is protected from scale-in.
+    List<String> kept =
+        group.instances().stream()
+            .filter(instance -> Boolean.TRUE.equals(instance.protectedFromScaleIn()))
+            .map(instance -> instance.instanceId())
+            .toList();
+    Calls.perform(
+        run,
+        machines()
+            .retire(
+                Stream.concat(
+                        machines().onStandby().stream(),
+                        nodes().stream().filter(node -> kept.contains(node.id())))
+                    .distinct()
+                    .toList()));
+    run.await(
+        "the group's machines are gone",
+        () ->
+            site.scalingGroups()
+                .named(run, group.autoScalingGroupName())
+                .map(left -> left.instances().size())
+                .filter(count -> count > 0)
+                .map(count -> Text.count(count, "machine") + " left"));
+  }
+}

@@ -1,0 +1,7 @@
+/**
+ * EKS node groups, managed and self-managed. Start at {@link io.nodepools.aws.eks.EksNodepools}.
+ */
+@NullMarked
+package io.nodepools.aws.eks;
+
+import org.jspecify.annotations.NullMarked;

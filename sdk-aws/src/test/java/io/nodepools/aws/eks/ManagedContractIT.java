@@ -1,0 +1,13 @@
+package io.nodepools.aws.eks;
+
+class ManagedContractIT extends EksContract {
+  @Override
+  protected EksSpec spec() {
+    return EksSpec.managed().kubernetesVersion("1.33").build();
+  }
+
+  @Override
+  protected EksSpec otherSpec() {
+    return spec().toBuilder().volume(Volume.ofGiB(200)).build();
+  }
+}
