@@ -25,6 +25,7 @@ public final class Benchmark {
     suites.put("budget", DrainSuites::underABudget);
     suites.put("locality", DrainSuites::locality);
     suites.put("fake", FakeSuite::upgrade);
+    suites.put("eks", EksSuite::run);
     suites.put("kubespray", KubespraySuite::planning);
     suites.put("autoscaler", AutoscalerSuite::refresh);
     suites.put("kops", KopsSuite::listing);

@@ -46,6 +46,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -137,6 +138,7 @@ final class DrainSuites {
 
       Map<String, Integer> failures = new TreeMap<>(Map.of(OURS, 0, FAN_OUT, 0));
       List<Integer> fewestReady = new ArrayList<>();
+      AtomicInteger restarts = new AtomicInteger();
       Consumer<List<String>> ours =
           nodes -> cluster.drain(nodes, DrainOptions.builder().parallel(20).build());
       Map<String, Consumer<List<String>>> drains =
@@ -144,7 +146,8 @@ final class DrainSuites {
               OURS,
               ours,
               FAN_OUT,
-              nodes -> Floor.inParallel(20, nodes, node -> plane.kubectl("drain", node)));
+              nodes ->
+                  Floor.inParallel(20, nodes, node -> drainPersistently(plane, node, restarts)));
       BiFunction<Timings, String, Runnable> turn =
           (timings, name) ->
               () -> {
@@ -176,6 +179,7 @@ final class DrainSuites {
 
       timings.print();
       System.out.println("  failed runs, which are not timed: " + failures);
+      System.out.println("  kubectl commands that failed and were started again: " + restarts);
       Timings.atLeast(
           "20 kubectl at a time / Nodepools", timings.median(FAN_OUT) / timings.median(OURS), 1.4);
       Timings.atMost("failed runs of Nodepools", failures.getOrDefault(OURS, 0), 0);
@@ -299,6 +303,24 @@ final class DrainSuites {
         cluster.port().pods(Calls.background(cluster.port().time()), Set.copyOf(nodes)).size();
     if (left > 0) {
       throw new IllegalStateException(contestant + " left " + left + " pods");
+    }
+  }
+
+  /**
+   * kubectl gives up when it loses a race for the budget, and a script would then start it again.
+   */
+  private static void drainPersistently(
+      LocalControlPlane plane, String node, AtomicInteger restarts) {
+    while (true) {
+      try {
+        plane.kubectl("drain", node);
+        return;
+      } catch (IllegalStateException e) {
+        if (!Text.messageOf(e).contains("the object has been modified")) {
+          throw e;
+        }
+        restarts.incrementAndGet();
+      }
     }
   }
 }

@@ -1,33 +1,24 @@
 package io.nodepools.benchmark;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import com.sun.net.httpserver.HttpExchange;
-import com.sun.net.httpserver.HttpServer;
 import io.nodepools.aws.kops.InstanceGroup;
 import io.nodepools.aws.kops.KopsSpec;
 import io.nodepools.aws.kops.KopsStore;
 import io.nodepools.internal.Checks;
-import io.nodepools.internal.SystemTime;
-import io.nodepools.internal.engine.Calls;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.net.URI;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 
 /** Listing a kops cluster's instance groups from an S3 that takes 50 ms over each request. */
 final class KopsSuite {
   private static final String CLUSTER = "prod.example.test";
   private static final int GROUPS = 200;
   private static final int ROUNDS = 3;
-  private static final Duration LATENCY = Duration.ofMillis(50);
 
   private KopsSuite() {}
 
@@ -39,18 +30,11 @@ final class KopsSuite {
       documents.put(
           "nodes-" + index, InstanceGroup.builder("nodes-" + index, spec).build().toYaml());
     }
-    // Without this each reply waits 40 ms more, for the client's delayed acknowledgement.
-    System.setProperty("sun.net.httpserver.nodelay", "true");
-    HttpServer server =
-        HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 256);
-    ExecutorService threads = Executors.newCachedThreadPool();
-    server.setExecutor(threads);
-    server.createContext("/", exchange -> serve(exchange, documents));
-    server.start();
+    SlowServer server = new SlowServer((exchange, body) -> reply(exchange, documents));
     Map<String, String> environment =
         Map.of(
             "S3_ENDPOINT",
-            "http://127.0.0.1:" + server.getAddress().getPort(),
+            server.address().toString(),
             "S3_ACCESS_KEY_ID",
             "benchmark",
             "S3_SECRET_ACCESS_KEY",
@@ -79,34 +63,25 @@ final class KopsSuite {
           timings.median("one at a time") / timings.median("listing"),
           5);
     } finally {
-      server.stop(0);
-      threads.shutdownNow();
+      server.close();
     }
   }
 
   /** Answers the two requests of a listing: the keys of the folder, and one object. */
-  private static void serve(HttpExchange exchange, Map<String, String> documents)
-      throws IOException {
-    try (exchange) {
-      Calls.background(new SystemTime()).pause(LATENCY);
-      String path = exchange.getRequestURI().getPath();
-      String reply = documents.get(path.substring(path.lastIndexOf('/') + 1));
-      if (reply == null) {
-        reply =
-            documents.keySet().stream()
-                .map(
-                    name ->
-                        "<Contents><Key>"
-                            + CLUSTER
-                            + "/instancegroup/"
-                            + name
-                            + "</Key></Contents>")
-                .collect(joining("", "<ListBucketResult>", "</ListBucketResult>"));
-      }
-      byte[] body = reply.getBytes(UTF_8);
-      exchange.getResponseHeaders().set("ETag", "\"1\"");
-      exchange.sendResponseHeaders(200, body.length);
-      exchange.getResponseBody().write(body);
-    }
+  private static String reply(HttpExchange exchange, Map<String, String> documents) {
+    String path = exchange.getRequestURI().getPath();
+    exchange.getResponseHeaders().set("ETag", "\"1\"");
+    return Optional.ofNullable(documents.get(path.substring(path.lastIndexOf('/') + 1)))
+        .orElseGet(
+            () ->
+                documents.keySet().stream()
+                    .map(
+                        name ->
+                            "<Contents><Key>"
+                                + CLUSTER
+                                + "/instancegroup/"
+                                + name
+                                + "</Key></Contents>")
+                    .collect(joining("", "<ListBucketResult>", "</ListBucketResult>")));
   }
 }
