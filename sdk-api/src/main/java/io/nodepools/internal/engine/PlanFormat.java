@@ -10,12 +10,12 @@ import java.util.List;
 import java.util.function.Function;
 
 /** Prints plans, for people and for programs. */
-public final class PlanFormat {
+final class PlanFormat {
   private static final int ROWS_SHOWN = 20;
 
   private PlanFormat() {}
 
-  public static String table(Plan plan) {
+  static String table(Plan plan) {
     StringBuilder out =
         new StringBuilder("Plan: " + plan.title() + (plan.isBlocked() ? " (BLOCKED)" : "") + "\n");
     if (plan.steps().isEmpty() && !plan.isBlocked()) {
@@ -53,7 +53,7 @@ public final class PlanFormat {
     return out.toString();
   }
 
-  public static String json(Plan plan) {
+  static String json(Plan plan) {
     JsonObject json = new JsonObject();
     json.addProperty("title", plan.title());
     json.addProperty("blocked", plan.isBlocked());

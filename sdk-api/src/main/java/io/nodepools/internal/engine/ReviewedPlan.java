@@ -1,6 +1,5 @@
 package io.nodepools.internal.engine;
 
-import io.nodepools.Blocker;
 import io.nodepools.ClusterNode;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
@@ -13,20 +12,13 @@ import java.util.Map;
 import java.util.Optional;
 
 /** A plan as its reader sees it, and what is needed to apply it and to tell if it is stale. */
-final class ReviewedPlan implements Plan {
+final class ReviewedPlan extends ReadablePlan {
   private record Move(String pod, String node, Optional<String> controller, List<String> budgets)
       implements PodMove {}
 
-  private final String title;
-  private final List<String> steps;
-  private final List<String> removedNodes;
-  private final List<String> drainedNodes;
-  private final List<PodMove> movedPods;
-  private final List<String> warnings;
-  private final List<Blocker> blockers;
   private final Map<String, String> touchedUids;
   private final String origin;
-  private final boolean delegated;
+
   private final Object subject;
 
   /**
@@ -36,20 +28,21 @@ final class ReviewedPlan implements Plan {
    * @param subject what the engine that made it needs in order to plan the change again
    */
   ReviewedPlan(Draft draft, String origin, Object subject) {
-    this.title = draft.title();
-    this.steps = draft.descriptions();
-    this.removedNodes = List.copyOf(draft.removed());
-    this.drainedNodes =
+    super(
+        draft.title(),
+        draft.descriptions(),
+        draft.removed(),
         draft.evacuation().stream()
             .flatMap(all -> all.nodes().stream())
             .map(ClusterNode::name)
-            .toList();
-    this.movedPods = draft.evacuation().map(ReviewedPlan::moves).orElse(List.of());
-    this.warnings = List.copyOf(draft.warnings());
-    this.blockers = List.copyOf(draft.blockers());
+            .toList(),
+        draft.evacuation().map(ReviewedPlan::moves).orElse(List.of()),
+        draft.isDelegated(),
+        draft.warnings(),
+        draft.blockers());
     this.touchedUids = Map.copyOf(draft.touchedUids());
     this.origin = origin;
-    this.delegated = draft.isDelegated();
+
     this.subject = subject;
   }
 
@@ -81,61 +74,6 @@ final class ReviewedPlan implements Plan {
     if (!unseen.isEmpty()) {
       throw stale("it would now also affect " + Text.nodes(unseen));
     }
-  }
-
-  NodepoolException stale(String why) {
-    return new NodepoolException(
-        Code.STALE_PLAN, "The plan to " + title + " is stale: " + why + ". Plan again");
-  }
-
-  @Override
-  public String title() {
-    return title;
-  }
-
-  @Override
-  public List<String> steps() {
-    return steps;
-  }
-
-  @Override
-  public List<String> removedNodes() {
-    return removedNodes;
-  }
-
-  @Override
-  public List<String> drainedNodes() {
-    return drainedNodes;
-  }
-
-  @Override
-  public List<PodMove> movedPods() {
-    return movedPods;
-  }
-
-  @Override
-  public boolean isDelegated() {
-    return delegated;
-  }
-
-  @Override
-  public List<String> warnings() {
-    return warnings;
-  }
-
-  @Override
-  public List<Blocker> blockers() {
-    return blockers;
-  }
-
-  @Override
-  public String toJson() {
-    return PlanFormat.json(this);
-  }
-
-  @Override
-  public String toString() {
-    return PlanFormat.table(this);
   }
 
   private static List<PodMove> moves(Draft.Evacuation evacuation) {

@@ -16,6 +16,7 @@ import io.nodepools.aws.kops.internal.Rules;
 import io.nodepools.aws.kops.internal.Tree;
 import io.nodepools.aws.kops.internal.store.Layout;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.internal.engine.ReadablePlan;
 import io.nodepools.spi.Call;
 import io.nodepools.spi.ClusterPort;
 import io.nodepools.spi.Step;
@@ -89,7 +90,7 @@ public final class Update {
         Optional.of(drained)
             .filter(names -> !names.isEmpty())
             .map(names -> access.get(call).planDrain(NodeSelection.named(names), rolling.drain()));
-    return new UpdatePlan(
+    return new ReadablePlan(
         title(),
         steps.stream().map(Step::description).toList(),
         Replacement.names(going),
