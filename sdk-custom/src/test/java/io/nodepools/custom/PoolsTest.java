@@ -5,11 +5,15 @@ import static io.nodepools.custom.FakeSite.spec;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import io.nodepools.Change;
+import io.nodepools.NodeSelection;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.NodepoolOptions;
 import io.nodepools.Nodepools;
+import io.nodepools.RunOptions;
 import io.nodepools.Size;
+import io.nodepools.UncordonScope;
 import io.nodepools.UpgradeOptions;
 import io.nodepools.autoscale.CloudProvider;
 import io.nodepools.autoscale.NodeGroup;
@@ -230,5 +234,34 @@ class PoolsTest {
         Code.INVALID_ARGUMENT,
         "does not own \"w3\"",
         () -> groups.get(0).deleteNodes(List.of("w2", "w3")));
+  }
+
+  @Test
+  void aMachineThatWasPutBackAfterAFailedRemovalIsDrainedAgain() {
+    machines.failing.put("w3", "a mount is busy");
+    failure(Code.BACKEND_FAILURE, "a mount is busy", () -> pools.scale("web", 2));
+    machines.failing.clear();
+    site.nodes.uncordon(
+        NodeSelection.named(List.of("w3")), UncordonScope.ALL, RunOptions.defaults());
+    site.deployOn("w3");
+
+    site.assertRefused(Code.BLOCKED, "node w3: its removal has begun", () -> pools.scale("web", 3));
+    pools.removeNodes("web", List.of("w3"));
+    pools.scale("web", 3);
+
+    assertThat(machines.log).containsExactly("wipe w3", "install w4 1.33.7");
+    assertThat(machines.undrained).isEmpty();
+  }
+
+  @Test
+  void aRemovalThatIsRepeatedWithoutADrainIsFinished() {
+    machines.failing.put("w3", "a mount is busy");
+    Change<KubespraySpec> change = Change.<KubespraySpec>scale("web", 2).withoutDrain();
+    failure(Code.BACKEND_FAILURE, "a mount is busy", () -> pools.apply(change));
+    machines.failing.clear();
+
+    pools.apply(change);
+
+    assertThat(machines.log).containsExactly("wipe w3");
   }
 }

@@ -1,5 +1,6 @@
 package io.nodepools.custom.internal.cluster;
 
+import io.nodepools.Blocker;
 import io.nodepools.ClusterNode;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
@@ -12,6 +13,7 @@ import io.nodepools.custom.KubespraySpec;
 import io.nodepools.custom.Variables;
 import io.nodepools.custom.WorkerPool;
 import io.nodepools.custom.internal.Specs;
+import io.nodepools.custom.internal.run.Outcome;
 import io.nodepools.custom.internal.state.ClusterState;
 import io.nodepools.custom.internal.state.Member;
 import io.nodepools.custom.internal.state.PoolNote;
@@ -325,8 +327,23 @@ final class MachinePool implements Pool<KubespraySpec> {
         .toList();
   }
 
+  /** The engine drains only those that it names, so the others must still be cordoned. */
   private List<String> leavingAnd(List<PoolNode> going) {
     Set<String> names = Set.copyOf(namesOf(going));
+    List<Blocker> putBack =
+        pool.machines().stream()
+            .filter(name -> isLeaving(name) && !names.contains(name))
+            .filter(name -> registered.containsKey(name) && !registered.get(name).cordoned())
+            .map(
+                name ->
+                    Outcome.blocker(
+                        name,
+                        "its removal has begun, but it is no longer cordoned; remove it by name"
+                            + " first"))
+            .toList();
+    if (!putBack.isEmpty()) {
+      throw new NodepoolException(Code.BLOCKED, "Cannot change pool " + pool.name(), putBack);
+    }
     return pool.machines().stream()
         .filter(name -> names.contains(name) || isLeaving(name))
         .toList();

@@ -14,6 +14,8 @@ import io.nodepools.custom.internal.state.Operation;
 import io.nodepools.custom.internal.state.SpareNote;
 import io.nodepools.custom.internal.state.Transitions;
 import io.nodepools.internal.Text;
+import io.nodepools.internal.engine.Marks;
+import io.nodepools.spi.NodeEdit;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -130,6 +132,7 @@ final class Membership {
   void remove(List<String> machines, UnaryOperator<ClusterState> resize) {
     Set<String> dead = new LinkedHashSet<>(checkRemoval(machines));
     List<String> alive = machines.stream().filter(name -> !dead.contains(name)).toList();
+    cordon(machines);
     UnaryOperator<ClusterState> leave =
         state -> resize.apply(Transitions.withStage(state, machines, Member.Stage.LEAVING));
     if (!dead.isEmpty()) {
@@ -138,6 +141,16 @@ final class Membership {
     if (!alive.isEmpty()) {
       new Operations(session).perform(Operation.Kind.REMOVE, alive, leave, Map.of());
     }
+  }
+
+  /** Also without a drain, so that one that is leaving and not cordoned has been put back. */
+  private void cordon(List<String> machines) {
+    NodeEdit edit = NodeEdit.builder().cordoned(true).putAnnotation(Marks.CORDONED, "true").build();
+    session
+        .call()
+        .forEach(
+            session.nodes(machines).values().stream().filter(node -> !node.cordoned()).toList(),
+            node -> session.cluster().port().edit(session.call(), node, edit));
   }
 
   private boolean isForeign(String name, Roles wanted) {
