@@ -15,7 +15,9 @@ import io.nodepools.Taint;
 import io.nodepools.UncordonScope;
 import io.nodepools.internal.SystemTime;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.kube.internal.KubeApi;
 import io.nodepools.kube.internal.KubeObjects;
+import io.nodepools.kube.internal.Resource;
 import io.nodepools.spi.Call;
 import io.nodepools.spi.ClusterPod;
 import io.nodepools.spi.EvictionReply;
@@ -301,5 +303,27 @@ class WireTest {
             + "]}}";
     assertThat(KubeObjects.pod(JsonParser.parseString(spec).getAsJsonObject()).requests())
         .isEqualTo(Map.of("cpu", 1510L, "memory", 2L << 20));
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {200, 500})
+  void aReplyPastItsLimitIsNotRead(int status) {
+    Resource namespace = Resource.NAMESPACES.named("a");
+    String padded = "{}" + " ".repeat(1022);
+    server.answer(200, padded).answer(status, padded + " ").answer(status, " ".repeat(9 << 20));
+    KubeApi api = KubeApi.of(cluster);
+
+    assertThat(api.limitedTo(1024).get(call, namespace)).isPresent();
+    assertThatThrownBy(() -> api.limitedTo(1024).get(call, namespace))
+        .hasMessageContaining("is larger than the limit of 1 KiB");
+    assertThatThrownBy(() -> api.get(call, namespace))
+        .hasMessageContaining("is larger than the limit of 8192 KiB");
+  }
+
+  @Test
+  void aPageMayBeLargerThanAnObject() {
+    server.answer(200, page("", NODE) + " ".repeat(9 << 20));
+
+    assertThat(listNodes()).hasSize(1);
   }
 }

@@ -48,11 +48,13 @@ public final class KubeApi {
   private static final Duration OVERRUN = Duration.ofSeconds(2);
 
   private static final String JSON = "application/json";
+  private static final String ANY_TYPE = "*/*";
   private static final String METADATA_LIST =
       "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
   private final Endpoint endpoint;
   private final Duration requestTimeout;
+  private final long replyLimit;
 
   /** Every item of a list, and the version to watch from. */
   public record Listing<T>(List<T> items, String resourceVersion) {}
@@ -70,13 +72,23 @@ public final class KubeApi {
   }
 
   public KubeApi(Endpoint endpoint, Duration requestTimeout) {
+    this(endpoint, requestTimeout, Reply.BULK_LIMIT);
+  }
+
+  private KubeApi(Endpoint endpoint, Duration requestTimeout, long replyLimit) {
     this.endpoint = endpoint;
     this.requestTimeout = requestTimeout;
+    this.replyLimit = replyLimit;
   }
 
   /** The client behind a {@code KubeCluster}. */
   public static KubeApi of(Cluster cluster) {
     return ((KubePort) cluster.port()).api();
+  }
+
+  /** This client with a lower limit on each reply, for a server that a stranger has named. */
+  public KubeApi limitedTo(long bytes) {
+    return new KubeApi(endpoint, requestTimeout, Math.min(replyLimit, bytes));
   }
 
   public Optional<JsonObject> get(Call call, Resource object) {
@@ -86,7 +98,7 @@ public final class KubeApi {
 
   /** Gets something that is not JSON, such as a log, and returns whatever the server answers. */
   public Reply text(Call call, Resource resource, Map<String, String> parameters) {
-    return send(call, new Message(Verb.GET, resource, parameters, "*/*", null));
+    return send(call, new Message(Verb.GET, resource, parameters, ANY_TYPE, null));
   }
 
   /** Whether the server says that it is ready. */
@@ -228,7 +240,14 @@ public final class KubeApi {
       } else if (writes && (response.code() >= 500 || sends.get() > 1)) {
         call.mayHaveWritten();
       }
-      return new Reply(message.verb(), message.resource(), response);
+      boolean bulk =
+          response.isSuccessful()
+              && (message.verb() == Verb.LIST || message.accept().equals(ANY_TYPE));
+      return new Reply(
+          message.verb(),
+          message.resource(),
+          response,
+          bulk ? replyLimit : Math.min(replyLimit, Reply.OBJECT_LIMIT));
     } catch (IOException e) {
       if (writes && sends.get() > 0) {
         call.mayHaveWritten();

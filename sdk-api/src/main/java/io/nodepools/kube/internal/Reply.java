@@ -25,15 +25,27 @@ public final class Reply {
   /** Large, and never needed. */
   static final Set<String> UNREAD_FIELDS = Set.of("managedFields");
 
+  /** An API server takes objects of up to 3 MiB, which can grow as JSON. */
+  static final long OBJECT_LIMIT = 8 << 20;
+
+  /** For a page of a list, or a log. */
+  static final long BULK_LIMIT = 256 << 20;
+
   private final String action;
   private final int status;
   private final Optional<Duration> retryAfter;
   private final byte[] body;
 
-  Reply(Verb verb, Resource resource, Response response) throws IOException {
+  Reply(Verb verb, Resource resource, Response response, long limit) throws IOException {
     this.action = verb + " " + resource;
     this.status = response.code();
     this.retryAfter = retryAfterOf(response.headers());
+    // Counted as it arrives, since a reply may be compressed or state no length.
+    if (response.body().source().request(limit + 1)) {
+      throw new NodepoolException(
+          Code.BACKEND_FAILURE,
+          "The reply to " + action + " is larger than the limit of " + limit / 1024 + " KiB");
+    }
     this.body = response.body().bytes();
   }
 

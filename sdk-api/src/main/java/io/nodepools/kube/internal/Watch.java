@@ -150,7 +150,7 @@ public final class Watch<T> {
     }
     try (Response response = call.execute()) {
       if (!response.isSuccessful()) {
-        Reply refusal = new Reply(Verb.WATCH, query.collection(), response);
+        Reply refusal = new Reply(Verb.WATCH, query.collection(), response, Reply.OBJECT_LIMIT);
         // Listing again finds a version that the server has, and renews credentials on the way.
         if (refusal.status() == 410 || refusal.status() == 401) {
           version = "";

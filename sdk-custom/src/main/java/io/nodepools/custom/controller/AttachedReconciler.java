@@ -19,6 +19,9 @@ import java.util.Optional;
 final class AttachedReconciler implements Reconciler {
   private static final Duration ANSWER_LIMIT = Duration.ofSeconds(15);
 
+  /** A namespace's annotations can have 256 KiB, and parsing multiplies a reply's size. */
+  private static final int ANSWER_BYTES = 512 << 10;
+
   private final Settings settings;
 
   AttachedReconciler(Settings settings) {
@@ -79,7 +82,9 @@ final class AttachedReconciler implements Reconciler {
           "read namespace kube-system",
           call -> {
             Optional<JsonObject> namespace =
-                KubeApi.of(cluster).get(call, Resource.NAMESPACES.named("kube-system"));
+                KubeApi.of(cluster)
+                    .limitedTo(ANSWER_BYTES)
+                    .get(call, Resource.NAMESPACES.named("kube-system"));
             if (namespace.filter(found -> Json.text(found, "kind").equals("Namespace")).isEmpty()) {
               throw new NodepoolException(Code.BACKEND_FAILURE, "no such namespace");
             }

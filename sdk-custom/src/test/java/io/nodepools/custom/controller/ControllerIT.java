@@ -130,6 +130,21 @@ class ControllerIT extends WithoutPlaybooks {
   }
 
   @Test
+  void anAttachedClustersAnswerIsLimitedInSize() {
+    // The server writes each of these as an escape of six bytes.
+    PLANE.get().kubectl("annotate", "namespace", "kube-system", "large=" + "<".repeat(100_000));
+    try {
+      management.putSecret(namespace, "legacy", "value", adminKubeconfig);
+      start(management.controller());
+
+      assertThat(message(management.awaitReason(attach("legacy"), "BackendFailure")))
+          .contains("did not answer as a working Kubernetes API server does");
+    } finally {
+      PLANE.get().kubectl("annotate", "namespace", "kube-system", "large-");
+    }
+  }
+
+  @Test
   void aKubeconfigRunsNoCommandAndReadsNoFile() throws IOException {
     Path marker = directory.resolve("ran");
     Path token = Files.writeString(directory.resolve("token"), "a-token");
