@@ -135,7 +135,12 @@ public final class Inventory {
     try {
       return Sources.read(path);
     } catch (IOException e) {
-      String why = e instanceof NoSuchFileException ? "it does not exist" : e.toString();
+      String why = e.toString();
+      if (e instanceof NoSuchFileException missing) {
+        why =
+            (path.toString().equals(missing.getFile()) ? "it" : missing.getFile())
+                + " does not exist";
+      }
       throw new NodepoolException(
           NodepoolException.Code.CONFIGURATION,
           "Cannot read the inventory " + path + ": " + why,

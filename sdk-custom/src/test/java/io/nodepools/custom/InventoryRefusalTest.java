@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class InventoryRefusalTest extends InventoryFiles {
   @Test
@@ -130,5 +131,18 @@ class InventoryRefusalTest extends InventoryFiles {
 
     assertThat(failure.code()).isEqualTo(NodepoolException.Code.CONFIGURATION);
     assertThat(failure).hasMessageEndingWith("absent: it does not exist");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"group_vars", "group_vars/all.yml", "group_vars/all/net.yml"})
+  void variablesBehindABrokenLinkAreNotTakenForNone(String name) throws IOException {
+    Path link = directory.resolve(name);
+    Files.createDirectories(link.getParent());
+    Files.createSymbolicLink(link, directory.resolve("elsewhere"));
+
+    NodepoolException failure = catchThrowableOfType(NodepoolException.class, () -> read(SMALL));
+
+    assertThat(failure).hasMessageEndingWith(link + " does not exist");
+    assertThat(failure.code()).isEqualTo(NodepoolException.Code.CONFIGURATION);
   }
 }

@@ -5,7 +5,9 @@ import java.io.IOException;
 import java.nio.file.DirectoryIteratorException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -60,7 +62,9 @@ final class VariableFiles {
   private void load(
       Path directory, Set<String> owners, BiConsumer<String, Map<String, @Nullable Object>> target)
       throws IOException {
-    Map<String, Path> entries = Files.isDirectory(directory) ? entries(directory) : Map.of();
+    boolean present =
+        !Files.notExists(directory, LinkOption.NOFOLLOW_LINKS) && kindOf(directory).isDirectory();
+    Map<String, Path> entries = present ? entries(directory) : Map.of();
     for (String owner : owners) {
       Optional<Path> first =
           EXTENSIONS.stream()
@@ -76,9 +80,10 @@ final class VariableFiles {
   private void read(Path path, Consumer<Map<String, @Nullable Object>> target, int depth)
       throws IOException {
     limits.spend(1);
-    if (Files.isRegularFile(path)) {
+    BasicFileAttributes kind = kindOf(path);
+    if (kind.isRegularFile()) {
       target.accept(parse(path.toString(), limits.read(path)));
-    } else if (Files.isDirectory(path)) {
+    } else if (kind.isDirectory()) {
       Checks.that(
           depth < Limits.NESTING,
           "directory",
@@ -93,5 +98,10 @@ final class VariableFiles {
         }
       }
     }
+  }
+
+  /** Fails for a broken link: without its variables, the spec would describe another cluster. */
+  private static BasicFileAttributes kindOf(Path path) throws IOException {
+    return Files.readAttributes(path, BasicFileAttributes.class);
   }
 }
