@@ -95,6 +95,15 @@ public interface Pool<S> {
   }
 
   /**
+   * Undoes {@link #beforeDrain}, in full or in part, for machines that keep their pods because it
+   * or their drain failed. It is asked of the same reading, and its steps run only if the call
+   * still has time.
+   */
+  default List<Step> afterFailedDrain(List<PoolNode> nodes) {
+    return List.of();
+  }
+
+  /**
    * Whether a rolling replacement ends machines whose drain timed out, with a warning. Only for a
    * backend whose caller has asked for that by name, since disruption budgets then do not hold.
    */

@@ -90,6 +90,22 @@ public final class Calls {
     new PoolLock(port, lock, backend, "Cluster", cluster, purpose).hold((Run) call, work);
   }
 
+  /** Runs a backend's own steps under the Lease that the engine takes for that pool. */
+  public static void lockedPool(
+      Call call,
+      ClusterPort port,
+      LockOptions lock,
+      String backend,
+      String pool,
+      String purpose,
+      Runnable work) {
+    if (lock.enabled() && port.hasAccess()) {
+      new PoolLock(port, lock, backend, "Pool", pool, purpose).hold((Run) call, work);
+    } else {
+      work.run();
+    }
+  }
+
   /** How long the caller will wait for a rival's lock. */
   public static Duration lockWait(Call call) {
     return ((Run) call).options().lockWait();

@@ -111,7 +111,24 @@ final class Rollout<S> {
   }
 
   private void drain(Pool<S> pool, List<PoolNode> batch) {
-    run.perform(pool.beforeDrain(batch));
+    try {
+      run.perform(pool.beforeDrain(batch));
+      evict(pool, batch);
+    } catch (NodepoolException failure) {
+      try {
+        run.perform(pool.afterFailedDrain(batch));
+      } catch (NodepoolException e) {
+        run.warn(
+            "what was done to prepare "
+                + Draft.describeNodes(Draft.registered(batch))
+                + " for the drain is not undone: "
+                + e.reason());
+      }
+      throw failure;
+    }
+  }
+
+  private void evict(Pool<S> pool, List<PoolNode> batch) {
     try {
       context.drain(PodRules.Aim.REMOVAL, Draft.registered(batch));
     } catch (NodepoolException e) {
