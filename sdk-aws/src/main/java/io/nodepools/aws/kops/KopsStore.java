@@ -215,7 +215,9 @@ public final class KopsStore implements AutoCloseable {
                   .cluster()
                   .map(KopsCluster::document)
                   .orElseGet(() -> documents.get(call, owner));
-          writes.add(documents.put(call, owner, cluster)::commit);
+          if (manifest.cluster().isPresent()) {
+            writes.add(documents.put(call, owner, cluster)::commit);
+          }
           for (InstanceGroup group : manifest.instanceGroups()) {
             writes.add(
                 documents.put(

@@ -219,4 +219,20 @@ metadata: {name: a, labels: {kops.k8s.io/cluster: b.test}}
         spec().putField("additionalUserData", List.of(Map.of("content", "hunter2"))).build();
     assertThat(spec + " " + InstanceGroup.builder("a", spec).build()).doesNotContain("hunter2");
   }
+
+  @Test
+  void aFileThatCannotBeReadIsToldFromBadContent() throws IOException {
+    Path broken = Files.writeString(directory.resolve("broken.yaml"), "{");
+
+    for (Path unreadable : List.of(directory.resolve("absent"), directory)) {
+      assertThat(
+              Samples.failure(
+                  NodepoolException.Code.CONFIGURATION, () -> KopsManifest.read(unreadable)))
+          .hasMessageContaining(unreadable.toString());
+    }
+    assertThat(
+            Samples.failure(
+                NodepoolException.Code.INVALID_ARGUMENT, () -> KopsManifest.read(broken)))
+        .hasMessageContaining(broken.toString());
+  }
 }

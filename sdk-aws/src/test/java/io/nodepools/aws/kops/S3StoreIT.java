@@ -210,4 +210,26 @@ class S3StoreIT extends StoreContract {
           .hasMessageContaining("no-such-bucket");
     }
   }
+
+  @Test
+  void anImportOfGroupsAloneKeepsARivalsChangeToTheCluster() {
+    String config = CLUSTER + "/config";
+    String rivals = store.getCluster(CLUSTER).toBuilder().putLabel("rival", "won").build().toYaml();
+    AtomicBoolean first = new AtomicBoolean(true);
+    front.add(
+        (request, next) -> {
+          AwsFront.Reply reply = next.apply(request);
+          if (request.path().endsWith(config) && first.getAndSet(false)) {
+            put(config, rivals);
+          }
+          return reply;
+        });
+
+    store.importManifest(
+        KopsManifest.parse(
+            group("more", 1).putLabel("kops.k8s.io/cluster", CLUSTER).build().toYaml()));
+
+    assertThat(store.getCluster(CLUSTER).labels()).containsEntry("rival", "won");
+    assertThat(store.findInstanceGroup(CLUSTER, "more")).isPresent();
+  }
 }
