@@ -33,9 +33,9 @@ import java.util.function.Consumer;
  * Brings one running cluster into line with its store, and deletes it.
  *
  * <p>The kops program applies and deletes. On AWS this library validates and rolls, with its own
- * drain and under the same locks as {@link KopsNodepools}; on other clouds kops does that too.
- * Calls block and fail with a {@link NodepoolException}, after which the same call can be made
- * again.
+ * drain and, unless the roll is cloud-only, under the same locks as {@link KopsNodepools}; on other
+ * clouds kops does that too. Calls block and fail with a {@link NodepoolException}, after which the
+ * same call can be made again.
  */
 public final class ClusterUpdater {
   private final Timekeeper time = new SystemTime();

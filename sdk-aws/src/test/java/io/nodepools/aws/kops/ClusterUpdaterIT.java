@@ -205,4 +205,16 @@ class ClusterUpdaterIT extends InALab {
       assertThat(admin.nodes(NodeSelection.named(lab.nodeNames("nodes")))).hasSize(1);
     }
   }
+
+  @Test
+  void workersWhoseGroupHasBecomeABastionAreNotEndedWithoutADrain() {
+    lab.given(group("nodes", 1));
+    List<String> workers = lab.instances("nodes");
+    lab.edit("nodes", spec -> spec.role(KopsSpec.Role.BASTION));
+
+    assertThat(Samples.failure(Code.BLOCKED, () -> lab.updater().build().update(whole())))
+        .hasMessageContaining(lab.nodeNames("nodes").get(0));
+
+    assertThat(lab.instances("nodes")).isEqualTo(workers);
+  }
 }

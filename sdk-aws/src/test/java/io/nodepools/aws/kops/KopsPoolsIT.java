@@ -5,6 +5,7 @@ import static io.nodepools.aws.kops.Samples.group;
 import static io.nodepools.aws.kops.Samples.refusal;
 import static io.nodepools.aws.kops.Samples.spec;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
 import io.nodepools.Change;
@@ -35,6 +36,7 @@ import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import software.amazon.awssdk.services.ec2.model.LaunchTemplate;
 
 class KopsPoolsIT extends InALab {
   private static final NodepoolOptions<KopsSpec> WEB =
@@ -50,6 +52,14 @@ class KopsPoolsIT extends InALab {
   @AfterEach
   void closeThePools() {
     pools.close();
+  }
+
+  /** By name, since moto lists only the first few. */
+  private LaunchTemplate launchTemplate(String group) {
+    return lab.ec2
+        .describeLaunchTemplates(request -> request.launchTemplateNames(group + "." + lab.name))
+        .launchTemplates()
+        .get(0);
   }
 
   @Test
@@ -190,8 +200,7 @@ class KopsPoolsIT extends InALab {
     assertThat(writesDuring(() -> pools.delete("nodes"))).containsExactly("DeleteLaunchTemplate");
 
     assertThat(lab.store.findInstanceGroup(lab.name, "nodes")).isEmpty();
-    assertThat(lab.ec2.describeLaunchTemplates().launchTemplates())
-        .noneMatch(template -> template.launchTemplateName().endsWith(lab.name));
+    assertThatThrownBy(() -> launchTemplate("nodes")).hasMessageContaining("not exist");
   }
 
   @Test
@@ -274,5 +283,32 @@ class KopsPoolsIT extends InALab {
     assertThat(refusal(Code.CONFIGURATION, () -> pools.delete("nodes")))
         .hasMessageContaining("us-east-1");
     assertThat(lab.instances("nodes")).hasSize(1);
+  }
+
+  @Test
+  void aSpecIsAppliedAgainAfterSomebodyElseHasAppliedAnother() {
+    pools.create(WEB);
+    lab.outdate("web");
+
+    pools.apply(Change.updateSpec("web", WEB.spec()));
+
+    assertThat(lab.kops.commands()).hasSize(2);
+    assertThat(launchTemplate("web").latestVersionNumber()).isEqualTo(3);
+  }
+
+  @Test
+  void aChangeOfOneBoundKeepsAStoredEditOfTheOtherWhereBothFit() {
+    lab.given(group("nodes", 0).maxSize(2));
+    lab.store.updateInstanceGroup(lab.name, group("nodes", 2).maxSize(2).build());
+
+    pools.scale("nodes", ScaleOptions.builder().max(5).build());
+    assertThat(lab.store.getInstanceGroup(lab.name, "nodes"))
+        .extracting(stored -> stored.minSize().getAsInt(), stored -> stored.maxSize().getAsInt())
+        .containsExactly(2, 5);
+
+    pools.scale("nodes", ScaleOptions.builder().max(1).build());
+    assertThat(lab.store.getInstanceGroup(lab.name, "nodes"))
+        .extracting(stored -> stored.minSize().getAsInt(), stored -> stored.maxSize().getAsInt())
+        .containsExactly(0, 1);
   }
 }

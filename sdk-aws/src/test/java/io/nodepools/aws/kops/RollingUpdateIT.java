@@ -12,8 +12,11 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.nodepools.Amount;
+import io.nodepools.DrainOptions;
 import io.nodepools.NodeSelection;
+import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
+import io.nodepools.Nodepools;
 import io.nodepools.Plan;
 import io.nodepools.Result;
 import io.nodepools.aws.testing.AwsFront;
@@ -29,6 +32,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentSkipListSet;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -285,6 +289,55 @@ class RollingUpdateIT extends InALab {
             ended(worker));
 
     assertThat(cordonedWhileDraining).containsExactly(false, false);
+  }
+
+  @Test
+  void aMachineWhoseDrainFailsReturnsToItsLoadBalancers() {
+    lab.given(paced(1, Map.of("maxSurge", 0)));
+    LabBalancers balancers = new LabBalancers(lab);
+    balancers.attachTargetGroup("nodes");
+    balancers.attachClassic("nodes");
+    Workloads.on(lab.cluster)
+        .protect(DisruptionBudget.minAvailable(deploy("nodes", 1), Amount.of(1)));
+    String worker = lab.instances("nodes").get(0);
+    DrainOptions brief =
+        RollingUpdateOptions.kopsDrain().toBuilder().timeout(Duration.ofSeconds(1)).build();
+
+    assertThat(
+            writesDuring(
+                () -> failure(Code.TIMEOUT, () -> roll(rolling().force(true).drain(brief)))))
+        .containsExactly(
+            "DeregisterTargets " + worker,
+            "DeregisterInstancesFromLoadBalancer " + worker,
+            "RegisterTargets " + worker,
+            "RegisterInstancesWithLoadBalancer " + worker);
+
+    assertThat(lab.cluster.nodes(NodeSelection.named(lab.nodeNames("nodes"))).get(0).labels())
+        .doesNotContainKey("node.kubernetes.io/exclude-from-external-load-balancers");
+  }
+
+  @Test
+  void aBastionGroupIsLockedWhileItIsRolled() {
+    lab.given(group("bastions", BASTION, 1));
+    lab.outdate("bastions");
+    List<Code> rivals = new CopyOnWriteArrayList<>();
+    try (Nodepools<KopsSpec> pools = lab.pools()) {
+      lab.front.add(
+          (request, next) -> {
+            if (request.action().equals("ec2:TerminateInstances")) {
+              try {
+                pools.scale("bastions", 1);
+              } catch (NodepoolException e) {
+                rivals.add(e.code());
+              }
+            }
+            return next.apply(request);
+          });
+
+      roll(rolling());
+    }
+
+    assertThat(rivals).containsExactly(Code.BUSY);
   }
 
   @Test

@@ -19,7 +19,7 @@ import java.util.function.ToIntFunction;
 import java.util.stream.Stream;
 import software.amazon.awssdk.services.autoscaling.model.AutoScalingGroup;
 
-/** The two ways in which an apply harms a running cluster without kops saying so. */
+/** The ways in which an apply harms a running cluster without kops saying so. */
 final class ApplyHazards {
   private ApplyHazards() {}
 
@@ -67,6 +67,19 @@ final class ApplyHazards {
     return Rules.kubernetesVersion(cluster.cluster())
         .filter(stored -> stored.minorsAhead(version) > 0)
         .isPresent();
+  }
+
+  /** A warning, not a refusal: the last apply need not have been rolled, and may be taken back. */
+  static Optional<String> versionLeap(Call call, Layout cluster) {
+    Optional<KubernetesVersion> last = cluster.lastAppliedVersion(call);
+    return Rules.kubernetesVersion(cluster.cluster())
+        .filter(
+            stored ->
+                last.map(stored::minorsAhead).filter(step -> step < 0 || step > 1).isPresent())
+        .map(
+            stored ->
+                "Kubernetes goes from %s to %s, but supports only upgrades, of one minor version at a time"
+                    .formatted(last.orElseThrow(), stored));
   }
 
   static Blocker skew(KubernetesVersion running, Layout cluster) {

@@ -250,7 +250,7 @@ final class AwsGroups {
   }
 
   /** What a new instance would be launched from, as {@link #templateOf} gives it. */
-  private String currentTemplate(Call call, AutoScalingGroup group) {
+  String currentTemplate(Call call, AutoScalingGroup group) {
     LaunchTemplateSpecification template =
         group.mixedInstancesPolicy() != null
             ? group.mixedInstancesPolicy().launchTemplate().launchTemplateSpecification()

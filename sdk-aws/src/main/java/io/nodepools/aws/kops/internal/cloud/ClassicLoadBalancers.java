@@ -25,9 +25,9 @@ import software.amazon.awssdk.services.elasticloadbalancingv2.ElasticLoadBalanci
 import software.amazon.awssdk.utils.http.SdkHttpUtils;
 
 /**
- * The three requests that classic load balancers need. Both generations share an address, a
- * signature and a form of error, so these travel in the place of a harmless request of the newer
- * client, with its credentials, proxy and retries, and spare users one more dependency.
+ * The few requests that classic load balancers need. Both generations share an address, a signature
+ * and a form of error, so these travel in the place of a harmless request of the newer client, with
+ * its credentials, proxy and retries, and spare users one more dependency.
  */
 final class ClassicLoadBalancers {
   private static final String NO_LIMITS =
@@ -39,8 +39,15 @@ final class ClassicLoadBalancers {
     this.client = client;
   }
 
+  void register(Call call, String balancer, String instance) {
+    write(call, "RegisterInstancesWithLoadBalancer", balancer, instance);
+  }
+
   void deregister(Call call, String balancer, String instance) {
-    String action = "DeregisterInstancesFromLoadBalancer";
+    write(call, "DeregisterInstancesFromLoadBalancer", balancer, instance);
+  }
+
+  private void write(Call call, String action, String balancer, String instance) {
     Aws.write(
         call,
         "elasticloadbalancing:" + action,

@@ -68,4 +68,19 @@ record CloudGroup(
               + " on standby; return that to service or end it first");
     }
   }
+
+  /** Bastions are never drained, and a group of workers keeps its machines if given that role. */
+  void requireNoNodesIfBastion() {
+    List<String> names =
+        nodes.stream().filter(machine -> machine.node().isPresent()).map(PoolNode::name).toList();
+    if (role() == KopsSpec.Role.BASTION && !names.isEmpty()) {
+      throw new NodepoolException(
+          Code.BLOCKED,
+          "Instance group "
+              + name()
+              + " is a bastion, which is not drained, but has "
+              + Text.nodes(names)
+              + "; restore its role, and scale it to 0 before you change that");
+    }
+  }
 }

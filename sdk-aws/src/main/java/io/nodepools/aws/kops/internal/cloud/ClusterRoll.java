@@ -141,7 +141,24 @@ final class ClusterRoll {
     }
   }
 
+  /** The engine locks the groups that it rolls. Bastions never reach it. */
   private void roll(Call call, Tree document, boolean force) {
+    if (AwsGroups.roleOf(document) != KopsSpec.Role.BASTION) {
+      rollGroup(call, document, force);
+      return;
+    }
+    String name = KopsYaml.nameOf(document);
+    Calls.lockedPool(
+        call,
+        kubernetes(call).port(),
+        lock,
+        new KopsBackend().name(),
+        name,
+        "roll pool " + name,
+        () -> rollGroup(call, document, force));
+  }
+
+  private void rollGroup(Call call, Tree document, boolean force) {
     CloudGroup group = read(call, document);
     Replacement replacement = new Replacement(aws, kubernetes(call).port(), group);
     List<PoolNode> going = force ? group.nodes() : group.outdated();
@@ -150,6 +167,7 @@ final class ClusterRoll {
       return;
     }
     group.requireNoneOnStandby();
+    group.requireNoNodesIfBastion();
     GroupPace pace =
         GroupPace.of(
             cluster.cluster(),

@@ -63,9 +63,21 @@ final class GroupApply {
     return PENDING.equals(group.annotations().get(APPLIED));
   }
 
-  /** Whether this library applied the group, and neither it nor the cluster has changed since. */
-  boolean isKnownToBeApplied(InstanceGroup group) {
-    return templateHash(group).equals(group.annotations().get(APPLIED));
+  /**
+   * Whether this library applied the group, and neither it, the cluster nor its launch template has
+   * changed since. The store alone cannot tell: another spec may have been applied meanwhile.
+   */
+  boolean isKnownToBeApplied(InstanceGroup group, AutoScalingGroup running) {
+    return templateHash(tools.call(), group, running).equals(group.annotations().get(APPLIED));
+  }
+
+  /** The value of {@link #APPLIED}. Bounds are left out, since scaling changes them directly. */
+  static String hashOf(Tree cluster, Tree group, String launchTemplate) {
+    return Documents.revisionOf(
+        Tree.EMPTY
+            .with("cluster", cluster.at("spec"))
+            .with("group", group.at("spec").without("minSize").without("maxSize"))
+            .with("launchTemplate", launchTemplate));
   }
 
   /** Returns the steps, having refused all that is known to fail or to do harm. */
@@ -172,14 +184,15 @@ final class GroupApply {
             now -> {
               Map<String, String> annotations = new TreeMap<>(now.annotations());
               annotations.remove(INITIAL_SIZE);
-              annotations.put(APPLIED, templateHash(applied));
+              annotations.put(APPLIED, templateHash(call, applied, made));
               stored.store(call, now.toBuilder().annotations(annotations).build());
             });
   }
 
-  private String templateHash(InstanceGroup group) {
-    Tree template = stored.document().apply(group).at("spec").without("minSize").without("maxSize");
-    return Documents.revisionOf(
-        Tree.EMPTY.with("group", template).with("cluster", tools.cluster().cluster().at("spec")));
+  private String templateHash(Call call, InstanceGroup group, AutoScalingGroup running) {
+    return hashOf(
+        tools.cluster().cluster(),
+        stored.document().apply(group),
+        tools.aws().currentTemplate(call, running));
   }
 }

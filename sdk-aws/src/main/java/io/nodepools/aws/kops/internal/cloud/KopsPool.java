@@ -239,6 +239,11 @@ class KopsPool implements Pool<KopsSpec> {
   }
 
   @Override
+  public List<Step> afterFailedDrain(List<PoolNode> staying) {
+    return replacement.rejoinLoadBalancers(staying);
+  }
+
+  @Override
   public List<Step> retire(List<PoolNode> going) {
     requireReplaceable();
     return replacement.retire(tools.call(), going);
@@ -287,7 +292,7 @@ class KopsPool implements Pool<KopsSpec> {
     requireChangeable();
     requireReplaceable();
     cloud.requireNoneOnStandby();
-    if (!apply.isKnownToBeApplied(next) || isUnborn()) {
+    if (isUnborn() || !apply.isKnownToBeApplied(next, cloud.scalingGroup().orElseThrow())) {
       if (next.equals(group)) {
         tools.call().warn("of the nodes listed, only those that the apply outdates are replaced");
       }
@@ -317,9 +322,16 @@ class KopsPool implements Pool<KopsSpec> {
     if (size.min() != running.min()
         || size.max() != running.max()
         || !annotations.equals(group.annotations())) {
+      int min = size.min() == running.min() ? group.minSize().orElse(size.min()) : size.min();
+      int max = size.max() == running.max() ? group.maxSize().orElse(size.max()) : size.max();
+      boolean fit = min <= max;
       InstanceGroup next =
           edited(
-              builder -> builder.minSize(size.min()).maxSize(size.max()).annotations(annotations));
+              builder ->
+                  builder
+                      .minSize(fit ? min : size.min())
+                      .maxSize(fit ? max : size.max())
+                      .annotations(annotations));
       if (!next.equals(group)) {
         steps.add(store(next));
       }

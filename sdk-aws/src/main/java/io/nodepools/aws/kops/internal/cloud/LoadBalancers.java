@@ -52,6 +52,18 @@ final class LoadBalancers {
         () -> stillServing(call, instances).map(name -> "still draining from " + name));
   }
 
+  /** Registers an instance as Auto Scaling does, on each target group's own port. */
+  void register(Call call, String instance) {
+    TargetDescription target = TargetDescription.builder().id(instance).build();
+    for (String arn : group.targetGroupARNs()) {
+      Aws.write(
+          call,
+          "elasticloadbalancing:RegisterTargets",
+          () -> client().registerTargets(request -> request.targetGroupArn(arn).targets(target)));
+    }
+    group.loadBalancerNames().forEach(name -> classic().register(call, name, instance));
+  }
+
   /** The host name of the load balancer that kops made for the API. */
   Optional<String> apiHost(Call call) {
     List<String> arns =

@@ -19,13 +19,12 @@ import java.util.stream.Stream;
 /** The steps by which the machines of one reading of a group are replaced. */
 final class Replacement {
   /** Kubernetes takes a node with this label out of the load balancers of Services. */
+  private static final String EXCLUDED = "node.kubernetes.io/exclude-from-external-load-balancers";
+
   private static final NodeEdit OUT_OF_SERVICES =
-      NodeEdit.builder()
-          .update(
-              UpdateOptions.builder()
-                  .putLabel("node.kubernetes.io/exclude-from-external-load-balancers", "")
-                  .build())
-          .build();
+      NodeEdit.builder().update(UpdateOptions.builder().putLabel(EXCLUDED, "").build()).build();
+  private static final NodeEdit BACK_IN_SERVICES =
+      NodeEdit.builder().update(UpdateOptions.builder().addRemovedLabel(EXCLUDED).build()).build();
 
   private final AwsGroups aws;
   private final ClusterPort port;
@@ -79,6 +78,30 @@ final class Replacement {
                   .scalingGroup()
                   .map(found -> new LoadBalancers(aws.aws(), found))
                   .ifPresent(balancers -> balancers.deregister(call, ids(going)));
+            }));
+  }
+
+  /**
+   * A node that had the label before keeps it, as those of the control plane do. A detached machine
+   * left its group's load balancers when it was detached, and has a replacement in them.
+   */
+  List<Step> rejoinLoadBalancers(List<PoolNode> staying) {
+    List<ClusterNode> nodes = staying.stream().flatMap(machine -> machine.node().stream()).toList();
+    if (nodes.isEmpty()) {
+      return List.of();
+    }
+    Set<String> members = ids(staying.stream().filter(machine -> !machine.surplus()).toList());
+    return List.of(
+        Step.of(
+            "Put " + Text.nodes(names(staying)) + " back into any load balancers",
+            call -> {
+              group
+                  .scalingGroup()
+                  .map(found -> new LoadBalancers(aws.aws(), found))
+                  .ifPresent(balancers -> members.forEach(id -> balancers.register(call, id)));
+              call.forEach(
+                  nodes.stream().filter(node -> !node.labels().containsKey(EXCLUDED)).toList(),
+                  node -> port.edit(call, node, BACK_IN_SERVICES));
             }));
   }
 

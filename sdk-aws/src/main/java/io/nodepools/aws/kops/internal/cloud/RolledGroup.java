@@ -74,6 +74,11 @@ final class RolledGroup extends KopsPool {
   }
 
   @Override
+  public List<Step> afterFailedDrain(List<PoolNode> staying) {
+    return soleApiServer ? List.of() : super.afterFailedDrain(staying);
+  }
+
+  @Override
   public List<Step> retire(List<PoolNode> going) {
     boolean drained = going.stream().anyMatch(machine -> machine.node().isPresent());
     List<Step> steps =

@@ -133,6 +133,7 @@ public final class Update {
       return;
     }
     blockers.addAll(lowerMaximums(groups));
+    ApplyHazards.versionLeap(call, cluster).ifPresent(warnings::add);
     boolean running =
         cluster.lastAppliedBy(call).isPresent()
             || (ownRoll.isPresent() && !site.groups(cluster).scalingGroups(call).isEmpty());
@@ -249,9 +250,10 @@ public final class Update {
   }
 
   private void prune() {
-    boolean oldOnesRun =
-        ownRoll.isPresent() && Calls.retrying(call, () -> ownRoll.get().hasOutdatedMachines(call));
-    if (oldOnesRun) {
+    if (ownRoll.isEmpty() && options.rollingUpdate().skip()) {
+      call.warn("nothing is pruned, since without a roll outdated machines may be running");
+    } else if (ownRoll.isPresent()
+        && Calls.retrying(call, () -> ownRoll.get().hasOutdatedMachines(call))) {
       call.warn("nothing is pruned, since outdated machines are still running and may need it");
     } else {
       applyWith(List.of("--prune"));

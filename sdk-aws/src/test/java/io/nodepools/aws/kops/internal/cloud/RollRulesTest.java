@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.nodepools.aws.kops.internal.KopsYaml;
 import io.nodepools.aws.kops.internal.Tree;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -41,5 +42,21 @@ class RollRulesTest {
   @CsvSource({"203.0.113.123, true", "'[fd00:dead:add::]', true", "127.0.0.1, false"})
   void kopssPlaceholderAddressesAreRecognised(String host, boolean placeholder) {
     assertThat(AwsValidation.isPlaceholder(host)).isEqualTo(placeholder);
+  }
+
+  /** A stored format: another value would have every pool applied again. */
+  @Test
+  void theHashOfAnAppliedGroupIsFixedAndLeavesItsBoundsOut() {
+    Tree cluster = Tree.EMPTY.with("spec.kubernetesVersion", "1.34.3");
+    Tree group =
+        Tree.EMPTY
+            .with("metadata.name", "web")
+            .with("spec.role", "Node")
+            .with("spec.machineType", "t3.large")
+            .with("spec.minSize", 1)
+            .with("spec.maxSize", 3);
+
+    assertThat(GroupApply.hashOf(cluster, group, "lt-0abc:7"))
+        .isEqualTo("8e5be2536e5a04bacf333a1053521e38");
   }
 }
