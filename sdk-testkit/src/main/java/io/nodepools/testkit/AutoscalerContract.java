@@ -159,12 +159,16 @@ public abstract class AutoscalerContract<S> {
     }
     long each = probe.templateNode().orElseThrow().allocatable().getOrDefault("cpu", 0L);
     List<String> own = names(pool);
-    long others =
+    // A node of the pool counts as its template or as itself, whichever is larger.
+    long now =
         backend.cluster().nodes(NodeSelection.matching("kubernetes.io/hostname")).stream()
-            .filter(node -> !own.contains(node.name()))
-            .mapToLong(node -> node.allocatable().getOrDefault("cpu", 0L))
+            .mapToLong(
+                node ->
+                    Math.max(
+                        node.allocatable().getOrDefault("cpu", 0L),
+                        own.contains(node.name()) ? each : 0))
             .sum();
-    long coresOfTwo = (others + 2 * each + 999) / 1000;
+    long coresOfTwo = (now + each + 999) / 1000;
 
     assertThat(race(ResourceLimiter.builder().putMaximum("cpu", coresOfTwo).build()))
         .singleElement()
