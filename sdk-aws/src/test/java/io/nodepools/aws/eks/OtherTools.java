@@ -182,6 +182,6 @@ final class OtherTools {
                 .stacks()
                 .get(0)
                 .stackStatusAsString()
-                .equals("CREATE_COMPLETE"));
+                .endsWith("_COMPLETE"));
   }
 }

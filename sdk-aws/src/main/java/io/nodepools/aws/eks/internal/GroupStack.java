@@ -65,6 +65,11 @@ public record GroupStack(Stack stack) {
     return status().matches("CREATE_FAILED|ROLLBACK_(COMPLETE|FAILED)");
   }
 
+  /** Whether its creation was undone, so that it holds nothing. */
+  public boolean isRolledBack() {
+    return status().equals("ROLLBACK_COMPLETE");
+  }
+
   public boolean hasFailed() {
     return neverCameUp() || status().endsWith("_FAILED");
   }

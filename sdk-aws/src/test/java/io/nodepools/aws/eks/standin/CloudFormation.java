@@ -114,6 +114,11 @@ public final class CloudFormation implements AwsFront.StandIn {
     new Stack(name, tags).outputs.putAll(outputs);
   }
 
+  /** Has the group's stack list a resource that was made outside it. */
+  public void hold(String group, String logicalId, String physicalId) {
+    stack(account.stackName(group)).resources.put(logicalId, physicalId);
+  }
+
   /** The next create or delete of the group's stack fails for this reason. */
   public void failNext(String group, String reason) {
     failing.put(account.stackName(group), reason);

@@ -130,8 +130,10 @@ public final class Authorization {
 
   /** Puts back what EKS took away with the last managed group of this role. */
   void restore(Call call, String role) {
-    if (way() == Way.ACCESS_ENTRY) {
-      Calls.perform(call, grant(call, site, group, role, Way.ACCESS_ENTRY, isWindows()));
+    // The cluster may have stopped reading aws-auth since the stack was made.
+    if (way() == Way.ACCESS_ENTRY || !site.controlPlane(call).readsAwsAuth()) {
+      String principal = Roles.withPath(call, site, role);
+      Calls.perform(call, grant(call, site, group, principal, Way.ACCESS_ENTRY, isWindows()));
     } else {
       new AwsAuth(site).restore(call, role, isWindows());
     }

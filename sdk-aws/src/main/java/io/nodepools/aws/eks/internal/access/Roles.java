@@ -64,7 +64,7 @@ public final class Roles {
                 stack ->
                     !stack.isManaged()
                         && !stack.isDeleting()
-                        && !stack.status().equals("ROLLBACK_COMPLETE")
+                        && !stack.isRolledBack()
                         && !stack.group().equals(Optional.of(group)))
             .filter(stack -> of(call, site, stack).filter(other -> same(other, role)).isPresent())
             .toList();
@@ -83,18 +83,74 @@ public final class Roles {
     return new Users(stacks, List.copyOf(managed));
   }
 
-  /** Deleting a stack deletes the role that it made, under whichever nodes have it. */
-  public static void requireUnshared(Call call, Site site, GroupStack stack, Users users) {
-    if (!users.names().isEmpty()
-        && site.stacks().resource(call, stack, "NodeInstanceRole").isPresent()) {
+  /**
+   * Deleting a stack deletes the role that it made, under whichever nodes have it. CloudFormation
+   * cannot delete a role that a profile still holds, but by then it has taken its policies away.
+   *
+   * @param hasManagedGroup whether EKS holds a profile of the role for the stack's own group
+   */
+  public static void requireUnshared(
+      Call call, Site site, GroupStack stack, Users users, boolean hasManagedGroup) {
+    Optional<String> role =
+        stack.isDeleting()
+            ? Optional.empty()
+            : site.stacks().resource(call, stack, "NodeInstanceRole");
+    if (role.isEmpty()) {
+      return;
+    }
+    String refusal = "Deleting stack " + stack.name() + " would delete its role, which ";
+    if (!users.names().isEmpty()) {
       throw new NodepoolException(
           NodepoolException.Code.BLOCKED,
-          "Deleting stack "
-              + stack.name()
-              + " would delete its role, which the nodes of group "
+          refusal
+              + "the nodes of group "
               + Text.some(users.names())
               + " use too; delete those groups first");
     }
+    Optional<String> own =
+        site.stacks().resource(call, stack, "NodeInstanceProfile").map(Roles::name);
+    List<String> others =
+        profiles(call, site, name(role.get())).stream()
+            .filter(profile -> !own.equals(Optional.of(profile)))
+            .filter(profile -> !hasManagedGroup || !isOfEks(profile))
+            .toList();
+    if (!others.isEmpty()) {
+      throw new NodepoolException(
+          NodepoolException.Code.BLOCKED,
+          refusal
+              + "instance profile "
+              + Text.some(others)
+              + " holds too; move its machines to another role and remove it first");
+    }
+  }
+
+  /** The instance profiles through which machines may be using the role of this name. */
+  public static List<String> profiles(Call call, Site site, String name) {
+    return Aws.find(
+            call,
+            "iam:ListInstanceProfilesForRole",
+            () ->
+                site
+                    .iam()
+                    .listInstanceProfilesForRolePaginator(request -> request.roleName(name))
+                    .instanceProfiles()
+                    .stream()
+                    .map(profile -> profile.instanceProfileName())
+                    .toList())
+        .orElse(List.of());
+  }
+
+  /** Whether the name is such as EKS gives the profile of a managed group. */
+  static boolean isOfEks(String profile) {
+    return profile.startsWith("eks-");
+  }
+
+  /** An access entry needs the role's path, which eksctl's stack leaves out of its output. */
+  static String withPath(Call call, Site site, String arn) {
+    return Aws.find(
+            call, "iam:GetRole", () -> site.iam().getRole(request -> request.roleName(name(arn))))
+        .map(reply -> reply.role().arn())
+        .orElse(arn);
   }
 
   private static Optional<String> findInProfile(Call call, Site site, String profile) {

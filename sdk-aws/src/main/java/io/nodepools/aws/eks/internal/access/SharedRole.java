@@ -1,5 +1,6 @@
 package io.nodepools.aws.eks.internal.access;
 
+import io.nodepools.NodepoolException;
 import io.nodepools.aws.eks.internal.Site;
 import io.nodepools.aws.eks.internal.Tags;
 import io.nodepools.aws.internal.ScalingGroups;
@@ -43,6 +44,32 @@ public final class SharedRole {
             "Note that self-managed nodes share the role",
             run ->
                 groups.forEach(name -> site.scalingGroups().tag(run, name, Map.of(key, "true")))));
+  }
+
+  /** Warns of machines in no group that we know, such as Karpenter's, which nobody lets back in. */
+  public void warnOfStrangers(Call call, String role, Roles.Users others) {
+    if (!others.names().isEmpty()) {
+      return;
+    }
+    try {
+      List<String> profiles =
+          Roles.profiles(call, site, Roles.name(role)).stream()
+              .filter(profile -> !Roles.isOfEks(profile))
+              .toList();
+      if (!profiles.isEmpty()) {
+        call.warn(
+            "EKS shuts role "
+                + Roles.name(role)
+                + " out with its last managed group, and so any node of this cluster that has"
+                + " instance profile "
+                + Text.some(profiles));
+      }
+    } catch (NodepoolException e) {
+      if (e.code() != NodepoolException.Code.FORBIDDEN) {
+        throw e;
+      }
+      call.warn("other machines with the group's role were not looked for: " + e.reason());
+    }
   }
 
   /** Lets the role back in wherever it is missing. */

@@ -4,6 +4,7 @@ import io.nodepools.NodepoolException;
 import io.nodepools.aws.eks.SshAccess;
 import io.nodepools.aws.eks.internal.Site;
 import io.nodepools.aws.eks.internal.Tags;
+import io.nodepools.aws.eks.internal.access.Roles;
 import io.nodepools.aws.internal.Aws;
 import io.nodepools.aws.internal.Ec2Parts;
 import io.nodepools.internal.Text;
@@ -169,7 +170,7 @@ public final class Belongings {
 
   /** Every machine gets a role through a profile, and EKS removes its own with the group. */
   private void deleteRole(Call call, String name) {
-    List<String> profiles = role.profiles(call, name);
+    List<String> profiles = Roles.profiles(call, site, name);
     if (profiles.isEmpty()) {
       role.delete(call, name);
     } else {

@@ -3,7 +3,9 @@ package io.nodepools.aws.eks.internal.create;
 import io.nodepools.NodepoolException;
 import io.nodepools.aws.eks.internal.Site;
 import io.nodepools.aws.eks.internal.Tags;
+import io.nodepools.aws.eks.internal.access.Roles;
 import io.nodepools.aws.internal.Aws;
+import io.nodepools.internal.Text;
 import io.nodepools.spi.Call;
 import java.util.List;
 import java.util.Map;
@@ -13,7 +15,6 @@ import software.amazon.awssdk.services.iam.model.AttachedPermissionsBoundary;
 import software.amazon.awssdk.services.iam.model.AttachedPolicy;
 import software.amazon.awssdk.services.iam.model.CreateRoleResponse;
 import software.amazon.awssdk.services.iam.model.GetRoleResponse;
-import software.amazon.awssdk.services.iam.model.InstanceProfile;
 import software.amazon.awssdk.services.iam.model.Role;
 import software.amazon.awssdk.services.iam.model.Tag;
 
@@ -84,7 +85,19 @@ final class NodeRole {
       Optional<String> has =
           Optional.ofNullable(role.permissionsBoundary())
               .map(AttachedPermissionsBoundary::permissionsBoundaryArn);
+      // A role outlasts its group for as long as other machines have it.
+      List<String> profiles = Roles.profiles(call, site, name);
+      String inUse = "instance profile " + Text.some(profiles) + " uses it";
       if (!has.equals(boundary) && boundary.isPresent()) {
+        if (!profiles.isEmpty()) {
+          throw new NodepoolException(
+              NodepoolException.Code.CONFLICT,
+              "Role "
+                  + name
+                  + " cannot be given another permissions boundary, since "
+                  + inUse
+                  + "; choose another iam.roleName");
+        }
         Aws.write(
             call,
             "iam:PutRolePermissionsBoundary",
@@ -93,7 +106,11 @@ final class NodeRole {
                     .putRolePermissionsBoundary(
                         request -> request.roleName(name).permissionsBoundary(boundary.get())));
       }
-      strip(call, name, policies.managed(), policies.inline().keySet());
+      if (profiles.isEmpty()) {
+        strip(call, name, policies.managed(), policies.inline().keySet());
+      } else {
+        call.warn("role " + name + " keeps its policies from before, since " + inUse);
+      }
     }
     for (String policy : policies.managed()) {
       Aws.write(
@@ -128,21 +145,6 @@ final class NodeRole {
     strip(call, name, List.of(), Set.of());
     Aws.delete(
         call, "iam:DeleteRole", () -> site.iam().deleteRole(request -> request.roleName(name)));
-  }
-
-  /** The instance profiles through which machines may be using the role. */
-  List<String> profiles(Call call, String name) {
-    return Aws.read(
-        call,
-        "iam:ListInstanceProfilesForRole",
-        () ->
-            site
-                .iam()
-                .listInstanceProfilesForRolePaginator(request -> request.roleName(name))
-                .instanceProfiles()
-                .stream()
-                .map(InstanceProfile::instanceProfileName)
-                .toList());
   }
 
   private void strip(Call call, String name, List<String> keptManaged, Set<String> keptInline) {

@@ -123,9 +123,7 @@ record Groups(Call call, Site site, Memory memory) {
 
   private Pool<EksSpec> ofStack(GroupStack stack, NodeIndex index) {
     Optional<AutoScalingGroup> group =
-        stack.isManaged() || stack.status().equals("ROLLBACK_COMPLETE")
-            ? Optional.empty()
-            : scalingGroup(stack);
+        stack.isManaged() || stack.isRolledBack() ? Optional.empty() : scalingGroup(stack);
     if (group.isEmpty()) {
       return new BareStack(this, stack);
     }

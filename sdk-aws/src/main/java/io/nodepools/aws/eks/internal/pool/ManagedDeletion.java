@@ -28,14 +28,15 @@ final class ManagedDeletion {
     Nodegroup group = pool.group;
     Optional<GroupStack> stack = pool.stack();
     Roles.Users others = Roles.usersBesides(pool.call, site, pool.name, group.nodeRole());
-    stack.ifPresent(one -> Roles.requireUnshared(pool.call, site, one, others));
+    stack.ifPresent(one -> Roles.requireUnshared(pool.call, site, one, others, true));
     SharedRole shared = new SharedRole(site, pool.name);
+    shared.warnOfStrangers(pool.call, group.nodeRole(), others);
     List<Step> steps = new ArrayList<>(shared.marking(pool.call, others));
     boolean isShared = !steps.isEmpty();
     boolean isOurs = group.tags().containsKey(Tags.SPEC);
-    if (stack.isPresent()) {
-      steps.addAll(site.stacks().deletion(stack.get()));
-    } else if (group.status() != NodegroupStatus.DELETING) {
+    // A group may have been made by other means after its stack was rolled back.
+    if (stack.map(GroupStack::isRolledBack).orElse(true)
+        && group.status() != NodegroupStatus.DELETING) {
       steps.add(
           Step.of(
               "Delete managed group " + pool.name,
@@ -49,6 +50,7 @@ final class ManagedDeletion {
                                   request ->
                                       request.clusterName(site.name()).nodegroupName(pool.name)))));
     }
+    stack.map(site.stacks()::deletion).ifPresent(steps::addAll);
     if (isOurs && pool.call.isDetached()) {
       pool.call.warn(
           "the role and launch template of group "
@@ -66,9 +68,9 @@ final class ManagedDeletion {
                     if (isShared) {
                       shared.restore(run);
                     }
-                    return stack.isPresent()
-                        ? site.stacks().lingering(run, stack.get())
-                        : lingering(run, site, pool.name);
+                    return stack
+                        .flatMap(one -> site.stacks().lingering(run, one))
+                        .or(() -> lingering(run, site, pool.name));
                   });
               Calls.perform(run, isShared ? shared.finishing(run) : List.of());
               Calls.perform(run, isOurs ? new Belongings(site, pool.name).removal(run) : List.of());

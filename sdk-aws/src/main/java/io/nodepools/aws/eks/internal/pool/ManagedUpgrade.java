@@ -254,7 +254,7 @@ final class ManagedUpgrade {
     if (!adopts && !isDue && !lags) {
       return TemplateChange.delegated(List.of(), List.of(), this::pending);
     }
-    Optional<GroupStack> stack = pool.stack();
+    Optional<GroupStack> stack = pool.stack().filter(one -> !one.isRolledBack());
     throughStack = stack.map(one -> new StackUpgrade(site, one));
     if (adopts) {
       update = running.map(Update::id);

@@ -171,6 +171,18 @@ final class SelfManagedPool extends StackPool {
   }
 
   @Override
+  public List<Step> remove(List<PoolNode> nodes, Size size) {
+    if (ScalingGroups.rebalancesWithout(group, nodes.stream().map(PoolNode::id).toList())) {
+      call.warn(
+          "this leaves the zones of group "
+              + name
+              + " uneven, so Auto Scaling may replace other machines without a drain; suspend its"
+              + " AZRebalance process to prevent that");
+    }
+    return super.remove(nodes, size);
+  }
+
+  @Override
   public List<Step> surge(List<PoolNode> nodes) {
     List<Step> steps =
         new ArrayList<>(

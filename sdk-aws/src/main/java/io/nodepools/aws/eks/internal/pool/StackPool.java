@@ -111,9 +111,12 @@ abstract class StackPool extends GroupPool {
     List<Step> steps = new ArrayList<>();
     Optional<String> role =
         stack.isDeleting() || stack.isManaged() ? Optional.empty() : Roles.of(call, site, stack);
+    Roles.Users others =
+        role.map(arn -> Roles.usersBesides(call, site, name, arn))
+            .orElseGet(() -> new Roles.Users(List.of(), List.of()));
+    // A stack may hold a role without naming it in an output, as that of a managed group does.
+    Roles.requireUnshared(call, site, stack, others, false);
     if (role.isPresent()) {
-      Roles.Users others = Roles.usersBesides(call, site, name, role.get());
-      Roles.requireUnshared(call, site, stack, others);
       new Authorization(site, stack)
           .revocation(call, role.get(), others, scalingGroup)
           .ifPresent(
