@@ -6,7 +6,6 @@ import io.nodepools.AMIReleaseVersion;
 import io.nodepools.NodepoolException;
 import io.nodepools.PoolNode;
 import io.nodepools.Summary;
-import io.nodepools.Taint;
 import io.nodepools.UpdateOptions;
 import io.nodepools.UpgradeOptions;
 import io.nodepools.aws.eks.EksDetails;
@@ -20,19 +19,16 @@ import io.nodepools.aws.eks.internal.SpecRules;
 import io.nodepools.aws.eks.internal.Stamp;
 import io.nodepools.aws.eks.internal.Tags;
 import io.nodepools.aws.eks.internal.Waits;
-import io.nodepools.aws.eks.internal.boot.KubeletFlags;
 import io.nodepools.aws.internal.Bounds;
 import io.nodepools.aws.internal.Machines;
 import io.nodepools.aws.internal.NodeIndex;
 import io.nodepools.aws.internal.ScalingGroups;
 import io.nodepools.internal.Checks;
-import io.nodepools.internal.Text;
 import io.nodepools.spi.Call;
 import io.nodepools.spi.NodeShape;
 import io.nodepools.spi.Step;
 import io.nodepools.spi.TemplateChange;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -259,58 +255,7 @@ final class ManagedPool extends GroupPool {
                     ScalingGroups.tagsOf(one),
                     group.tags().containsKey(Tags.MIRRORED),
                     update)));
-    Map<String, String> setLabels = new LinkedHashMap<>(update.labels());
-    setLabels.entrySet().removeAll(summary.labels().entrySet());
-    List<String> removedLabels =
-        update.removedLabels().stream().filter(summary.labels()::containsKey).toList();
-    List<Taint> taints = update.applyToTaints(summary.taints());
-    List<Taint> setTaints =
-        taints.stream().filter(taint -> !summary.taints().contains(taint)).toList();
-    List<Taint> removedTaints =
-        summary.taints().stream()
-            .filter(old -> taints.stream().noneMatch(old::collidesWith))
-            .toList();
-    // EKS does not take one key as both removed and set.
-    boolean removesFirst =
-        removedTaints.stream()
-            .anyMatch(old -> setTaints.stream().anyMatch(taint -> taint.key().equals(old.key())));
-    if (removesFirst) {
-      steps.add(
-          configure(
-              "Remove the group's taints " + Text.some(removedTaints),
-              true,
-              request ->
-                  request.taints(
-                      change -> change.removeTaints(ManagedFields.toEks(removedTaints)))));
-    }
-    List<Taint> stillToRemove = removesFirst ? List.of() : removedTaints;
-    if (update.changes(summary.labels(), summary.taints())) {
-      warnOfUserData(update);
-      steps.add(
-          configure(
-              "Set the group's labels and taints",
-              false,
-              request -> {
-                if (!setLabels.isEmpty() || !removedLabels.isEmpty()) {
-                  request.labels(
-                      change ->
-                          change
-                              .addOrUpdateLabels(setLabels.isEmpty() ? null : setLabels)
-                              .removeLabels(removedLabels.isEmpty() ? null : removedLabels));
-                }
-                if (!setTaints.isEmpty() || !stillToRemove.isEmpty()) {
-                  request.taints(
-                      change ->
-                          change
-                              .addOrUpdateTaints(
-                                  setTaints.isEmpty() ? null : ManagedFields.toEks(setTaints))
-                              .removeTaints(
-                                  stillToRemove.isEmpty()
-                                      ? null
-                                      : ManagedFields.toEks(stillToRemove)));
-                }
-              }));
-    }
+    steps.addAll(new ManagedLabels(this).steps(update));
     steps.addAll(updateNodes(update));
     return steps;
   }
@@ -417,7 +362,7 @@ final class ManagedPool extends GroupPool {
             .isPresent();
   }
 
-  private Step configure(
+  Step configure(
       String description,
       boolean isFollowed,
       Consumer<UpdateNodegroupConfigRequest.Builder> change) {
@@ -429,27 +374,5 @@ final class ManagedPool extends GroupPool {
           }
         };
     return isFollowed ? Step.attended(description, work) : Step.of(description, work);
-  }
-
-  private void warnOfUserData(UpdateOptions update) {
-    if (group.amiType() == AMITypes.CUSTOM) {
-      template()
-          .map(version -> version.launchTemplateData().userData())
-          .flatMap(KubeletFlags::in)
-          .filter(
-              flags ->
-                  !update
-                          .applyToLabels(flags.labels())
-                          .entrySet()
-                          .containsAll(flags.labels().entrySet())
-                      || !update.applyToTaints(flags.taints()).containsAll(flags.taints()))
-          .ifPresent(
-              unused ->
-                  call.warn(
-                      "the user data of group "
-                          + name
-                          + " still gives new nodes the labels and taints that it was written"
-                          + " with"));
-    }
   }
 }
