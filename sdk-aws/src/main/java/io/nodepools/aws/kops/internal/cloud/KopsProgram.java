@@ -136,7 +136,7 @@ public final class KopsProgram {
       call.wrote();
     }
 
-    /** Runs a command that changes nothing outside this session. */
+    /** Runs a command that changes nothing but its own temporary files. */
     ChildProcess.Output capture(List<String> arguments, Duration limit) {
       try {
         ChildProcess.Output output =
