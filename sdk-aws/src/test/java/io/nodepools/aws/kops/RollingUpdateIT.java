@@ -12,6 +12,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.nodepools.Amount;
+import io.nodepools.ClusterNode;
 import io.nodepools.DrainOptions;
 import io.nodepools.NodeSelection;
 import io.nodepools.NodepoolException;
@@ -20,6 +21,8 @@ import io.nodepools.Nodepools;
 import io.nodepools.Plan;
 import io.nodepools.Result;
 import io.nodepools.aws.testing.AwsFront;
+import io.nodepools.internal.SystemTime;
+import io.nodepools.internal.engine.Calls;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.spi.Subscription;
 import io.nodepools.testkit.DisruptionBudget;
@@ -350,6 +353,7 @@ class RollingUpdateIT extends InALab {
         (request, next) -> {
           AwsFront.Reply reply = next.apply(request);
           if (request.action().contains("Terminate")) {
+            awaitReadyNodes();
             PLANE.get().stopApiServer();
             readsWhileDown.set(2);
           } else if (request.action().endsWith("DescribeAutoScalingGroups")
@@ -362,6 +366,21 @@ class RollingUpdateIT extends InALab {
     assertThat(roll(rolling()).removedNodes()).isEqualTo(old);
 
     assertThat(steps()).contains("Wait until the only API server is back");
+  }
+
+  /** A new node would stay tainted if the outage swallowed the write that lifts its taint. */
+  private static void awaitReadyNodes() {
+    try (KubeCluster cluster = PLANE.get().connect()) {
+      Calls.await(
+          new SystemTime(),
+          Duration.ofSeconds(25),
+          "the nodes are ready",
+          () ->
+              cluster.nodes(NodeSelection.matching("test.example/instance")).stream()
+                  .filter(node -> !node.ready())
+                  .map(ClusterNode::name)
+                  .findFirst());
+    }
   }
 
   @Test
