@@ -11,6 +11,10 @@ import java.util.Collection;
  * One change to one pool, to be planned or applied. Targets are absolute, so applying a change
  * again finishes it or finds nothing to do.
  *
+ * <p>The {@code with} methods take a type parameter of their own so that a chain such as {@code
+ * pools.plan(Change.delete("web").withDrain(options))} needs no type argument. A change that holds
+ * a spec keeps that spec's type.
+ *
  * @param <S> the backend's spec type
  */
 public final class Change<S> {
@@ -85,7 +89,12 @@ public final class Change<S> {
 
   /** Cordons and empties every node of the pool. They stay in it. */
   public static <S> Change<S> drain(String pool, DrainOptions options) {
-    return Change.<S>of(pool, new Goal.Drain<>()).withDrain(options);
+    return Change.of(pool, new Goal.Drain<>()).withDrain(options);
+  }
+
+  /** Lifts the cordons that this library set, and the marks of a change left unfinished. */
+  public static <S> Change<S> uncordon(String pool) {
+    return uncordon(pool, UncordonScope.OURS);
   }
 
   /** Lifts cordons, and withdraws the marks of a change that was left unfinished. */
@@ -99,23 +108,29 @@ public final class Change<S> {
   }
 
   /** Returns this change with other options for the drains that it needs. */
-  public Change<S> withDrain(DrainOptions options) {
-    return new Change<>(request.withDrain(options));
+  public <T extends S> Change<T> withDrain(DrainOptions options) {
+    return narrowed(request.withDrain(options));
   }
 
   /** Returns this change without its drains: pods die with their nodes, <b>budgets or not</b>. */
-  public Change<S> withoutDrain() {
-    return new Change<>(request.withoutDrain());
+  public <T extends S> Change<T> withoutDrain() {
+    return narrowed(request.withoutDrain());
   }
 
   /** Returns this upgrade, replacement or spec update with another pace or health gate. */
-  public Change<S> withRollout(RolloutOptions options) {
-    return new Change<>(request.withRollout(options));
+  public <T extends S> Change<T> withRollout(RolloutOptions options) {
+    return narrowed(request.withRollout(options));
   }
 
   /** The name of the pool. */
   public String pool() {
     return request.pool();
+  }
+
+  // A change without a spec has no use for its type, and a spec's type has no subtype but its own.
+  @SuppressWarnings("unchecked")
+  private <T extends S> Change<T> narrowed(Request<S> changed) {
+    return new Change<>((Request<T>) changed);
   }
 
   Request<S> request() {

@@ -2,7 +2,8 @@ package io.nodepools;
 
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.engine.NodeEngine;
-import io.nodepools.spi.ClusterPort;
+import io.nodepools.internal.port.ClusterPort;
+import io.nodepools.spi.ClusterAccess;
 import java.util.Collection;
 import java.util.List;
 
@@ -13,21 +14,34 @@ import java.util.List;
  * <p>These calls take no lock, and fail with a {@link NodepoolException}.
  */
 public abstract class Cluster implements AutoCloseable {
-  private final ClusterPort port;
+  private final ClusterAccess access;
   private final NodeEngine engine;
 
-  /** Puts the engine over a port. */
-  protected Cluster(ClusterPort port) {
-    this.port = port;
+  /** For the clusters of this library, which alone can provide the access. */
+  protected Cluster(ClusterAccess access) {
+    if (!(access instanceof ClusterPort port)) {
+      throw new IllegalArgumentException("access must be that of a KubeCluster or a FakeCluster");
+    }
+    this.access = access;
     this.engine = new NodeEngine(port);
   }
 
   /** Returns the control plane's version, such as {@code v1.34.3}. */
-  public final String version() {
+  public final String kubernetesVersion() {
     return engine.version();
   }
 
-  /** Returns the selected nodes that exist. */
+  /** Returns the control plane's minor version, such as {@code 1.34}, as an upgrade takes it. */
+  public final String kubernetesMinorVersion() {
+    return engine.minorVersion();
+  }
+
+  /** Returns every node, ordered by name. */
+  public final List<ClusterNode> nodes() {
+    return engine.nodes();
+  }
+
+  /** Returns the selected nodes that exist, ordered by name. */
   public final List<ClusterNode> nodes(NodeSelection nodes) {
     return engine.nodes(nodes);
   }
@@ -41,6 +55,11 @@ public abstract class Cluster implements AutoCloseable {
   /** Cordons and empties the named nodes, all of which must exist. */
   public final Result drain(Collection<String> nodes, DrainOptions options) {
     return drain(Checks.argument(() -> NodeSelection.named(nodes)), options, RunOptions.defaults());
+  }
+
+  /** Cordons and empties the selected nodes. */
+  public final Result drain(NodeSelection nodes, DrainOptions options) {
+    return drain(nodes, options, RunOptions.defaults());
   }
 
   /** Cordons and empties the selected nodes, with a deadline or a listener. */
@@ -69,6 +88,15 @@ public abstract class Cluster implements AutoCloseable {
     return engine.apply(new NodeEngine.UncordonJob(nodes, scope), run);
   }
 
+  /**
+   * Waits until the selected nodes exist and are ready, cordoned or not, for at most {@link
+   * RunOptions#waitTimeout}. A selector must match at least one. Kubernetes takes up to a minute to
+   * notice that a node has gone down, so first make sure that a machine which you restart is back.
+   */
+  public final void awaitReady(NodeSelection nodes, RunOptions run) {
+    engine.awaitReady(nodes, run);
+  }
+
   /** Works out what a drain would do, without writing anything. */
   public final Plan planDrain(NodeSelection nodes, DrainOptions options) {
     return engine.plan(new NodeEngine.DrainJob(nodes, options));
@@ -80,13 +108,18 @@ public abstract class Cluster implements AutoCloseable {
   }
 
   /** Carries out a plan made by this class, unless it is stale. */
+  public final Result apply(Plan plan) {
+    return apply(plan, RunOptions.defaults());
+  }
+
+  /** Carries out a plan, with a deadline or a listener. */
   public final Result apply(Plan plan, RunOptions run) {
     return engine.apply(plan, run);
   }
 
-  /** The engine's view of this cluster; for authors of backends. */
-  public final ClusterPort port() {
-    return port;
+  /** The nodes as a driver reads and edits them; for authors of backends. */
+  public final ClusterAccess access() {
+    return access;
   }
 
   /** Releases the connection, unless it was handed in. */

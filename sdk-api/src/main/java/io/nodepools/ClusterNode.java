@@ -81,6 +81,8 @@ public abstract class ClusterNode {
 
     Builder kubeletVersion(String version);
 
+    Builder providerId(String providerId);
+
     Builder providerId(Optional<String> providerId);
 
     Builder allocatable(Map<String, ? extends Long> resources);

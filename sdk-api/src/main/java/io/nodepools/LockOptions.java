@@ -54,6 +54,11 @@ public abstract class LockOptions {
     return Duration.ofSeconds(60);
   }
 
+  /** Returns a builder that starts from these options. */
+  public final Builder toBuilder() {
+    return ImmutableLockOptions.builder().from(this);
+  }
+
   @Value.Check
   void check() {
     Checks.dnsLabel("namespace", namespace(), 63);

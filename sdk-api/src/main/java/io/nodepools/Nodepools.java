@@ -4,6 +4,7 @@ import io.nodepools.autoscale.CloudProvider;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.autoscale.ProviderBuilder;
 import io.nodepools.internal.engine.PoolEngine;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.spi.NodepoolDriver;
 import java.util.Collection;
 import java.util.List;
@@ -30,7 +31,7 @@ public final class Nodepools<S> implements AutoCloseable {
 
   /** Puts the engine over a driver, which it then owns; for authors of backends. */
   public static <S> Nodepools<S> of(NodepoolDriver<S> driver, Cluster cluster, LockOptions lock) {
-    return new Nodepools<>(new PoolEngine<>(driver, cluster.port(), lock));
+    return new Nodepools<>(new PoolEngine<>(driver, ClusterPort.of(cluster), lock));
   }
 
   /** What this backend can do. */
@@ -46,6 +47,11 @@ public final class Nodepools<S> implements AutoCloseable {
   /** Returns the pool of that name, if there is one. */
   public Optional<Summary> find(String pool) {
     return engine.find(pool);
+  }
+
+  /** Returns the pool of that name, or fails as not found. */
+  public Summary get(String pool) {
+    return engine.get(pool);
   }
 
   /** Returns the pool's machines. */
@@ -135,7 +141,7 @@ public final class Nodepools<S> implements AutoCloseable {
 
   /** Lifts the cordons that this library set. */
   public Result uncordon(String pool) {
-    return applyChecked(() -> Change.uncordon(pool, UncordonScope.OURS));
+    return applyChecked(() -> Change.uncordon(pool));
   }
 
   /** Drains and deletes a pool. */

@@ -36,6 +36,11 @@ public interface Plan {
   /** What will stop the change. */
   List<Blocker> blockers();
 
+  /** Whether there is nothing to do: no step, and nothing in the way. */
+  default boolean isEmpty() {
+    return steps().isEmpty() && !isBlocked();
+  }
+
   /** Whether anything will stop the change. */
   default boolean isBlocked() {
     return !blockers().isEmpty();

@@ -63,11 +63,15 @@ public abstract class PoolNode {
 
     Builder id(String id);
 
+    Builder node(ClusterNode node);
+
     Builder node(Optional<? extends ClusterNode> node);
 
     Builder upToDate(boolean upToDate);
 
     Builder surplus(boolean surplus);
+
+    Builder failure(String failure);
 
     Builder failure(Optional<String> failure);
 

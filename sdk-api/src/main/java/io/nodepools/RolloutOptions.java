@@ -56,6 +56,11 @@ public abstract class RolloutOptions {
     return Duration.ofMinutes(15);
   }
 
+  /** Returns a builder that starts from these options. */
+  public final Builder toBuilder() {
+    return ImmutableRolloutOptions.builder().from(this);
+  }
+
   @Value.Check
   void check() {
     boolean stuck =

@@ -29,6 +29,11 @@ public abstract class ScaleOptions {
   /** The most nodes that the pool may be scaled to. */
   public abstract OptionalInt max();
 
+  /** Returns a builder that starts from these options. */
+  public final Builder toBuilder() {
+    return ImmutableScaleOptions.builder().from(this);
+  }
+
   @Value.Check
   void check() {
     Checks.that(

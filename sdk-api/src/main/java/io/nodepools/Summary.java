@@ -113,9 +113,13 @@ public abstract class Summary {
 
     Builder taints(Iterable<? extends Taint> taints);
 
+    Builder kubernetesVersion(String version);
+
     Builder kubernetesVersion(Optional<String> version);
 
     Builder machineType(String type);
+
+    Builder createdAt(Instant time);
 
     Builder createdAt(Optional<? extends Instant> time);
 

@@ -57,6 +57,11 @@ public abstract class UpdateOptions {
     return !applyToLabels(labels).equals(labels) || !applyToTaints(taints).equals(taints);
   }
 
+  /** Returns a builder that starts from these options. */
+  public final Builder toBuilder() {
+    return ImmutableUpdateOptions.builder().from(this);
+  }
+
   @Value.Check
   void check() {
     Checks.labels("labels", labels());

@@ -22,6 +22,11 @@ public abstract class UpgradeOptions {
     return ImmutableUpgradeOptions.builder();
   }
 
+  /** Returns the defaults. */
+  public static UpgradeOptions defaults() {
+    return builder().build();
+  }
+
   /** The Kubernetes version, such as {@code 1.34} or {@code 1.34.3}. */
   public abstract Optional<String> kubernetesVersion();
 
@@ -44,6 +49,11 @@ public abstract class UpgradeOptions {
   @Value.Default
   public boolean allowDowngrade() {
     return false;
+  }
+
+  /** Returns a builder that starts from these options. */
+  public final Builder toBuilder() {
+    return ImmutableUpgradeOptions.builder().from(this);
   }
 
   @Value.Check

@@ -39,9 +39,9 @@ public abstract class Instance {
   public abstract Optional<ClusterNode> node();
 
   /** Why the backend could not start it, in the backend's words. */
-  public abstract Optional<String> error();
+  public abstract Optional<String> failure();
 
-  /** Whether the error speaks of capacity or a quota, so that another group may do better. */
+  /** Whether the failure speaks of capacity or a quota, so that another group may do better. */
   @Value.Default
   public boolean outOfResources() {
     return false;
@@ -53,9 +53,13 @@ public abstract class Instance {
 
     Builder state(State state);
 
+    Builder node(ClusterNode node);
+
     Builder node(Optional<? extends ClusterNode> node);
 
-    Builder error(Optional<String> error);
+    Builder failure(String failure);
+
+    Builder failure(Optional<String> failure);
 
     Builder outOfResources(boolean outOfResources);
 

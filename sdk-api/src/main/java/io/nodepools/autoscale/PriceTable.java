@@ -26,6 +26,11 @@ public abstract class PriceTable {
    */
   public abstract Map<String, BigDecimal> resourcePrices();
 
+  /** Returns a builder that starts from this one. */
+  public final Builder toBuilder() {
+    return ImmutablePriceTable.builder().from(this);
+  }
+
   @Value.Check
   void check() {
     checkPrices("machinePrices", machinePrices());

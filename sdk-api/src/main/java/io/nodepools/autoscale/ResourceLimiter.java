@@ -47,6 +47,11 @@ public abstract class ResourceLimiter {
         .toList();
   }
 
+  /** Returns a builder that starts from this one. */
+  public final Builder toBuilder() {
+    return ImmutableResourceLimiter.builder().from(this);
+  }
+
   @Value.Check
   void check() {
     maximums()

@@ -112,6 +112,18 @@ public final class Checks {
     }
   }
 
+  /** Guards a call that destroys a whole cluster against being aimed at the wrong one. */
+  public static void confirmation(String given, String cluster) {
+    if (!given.equals(cluster)) {
+      throw new NodepoolException(
+          NodepoolException.Code.INVALID_ARGUMENT,
+          "The confirmation must be the cluster's name, "
+              + cluster
+              + ", and not "
+              + Text.quote(given));
+    }
+  }
+
   private static boolean isDnsSubdomain(String text) {
     return text.length() <= 253
         && Arrays.stream(text.split("\\.", -1)).allMatch(part -> DNS_LABEL.matcher(part).matches());

@@ -58,6 +58,8 @@ public abstract class NodeShape {
 
     Builder addTaint(Taint taint);
 
+    Builder kubernetesVersion(String version);
+
     Builder kubernetesVersion(Optional<String> version);
 
     Builder machineType(String type);

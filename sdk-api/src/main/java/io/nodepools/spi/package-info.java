@@ -1,6 +1,6 @@
 /**
- * What a backend implements ({@link io.nodepools.spi.NodepoolDriver}) and what the engine sees of a
- * cluster ({@link io.nodepools.spi.ClusterPort}). Programs that only use pools need none of it.
+ * What a backend implements, starting at {@link io.nodepools.spi.NodepoolDriver}. Programs that
+ * only use pools need none of it.
  */
 @NullMarked
 package io.nodepools.spi;

@@ -15,14 +15,15 @@ import io.nodepools.Taint;
 import io.nodepools.UncordonScope;
 import io.nodepools.internal.SystemTime;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.internal.port.ClusterPod;
+import io.nodepools.internal.port.ClusterPort;
+import io.nodepools.internal.port.EvictionReply;
+import io.nodepools.internal.port.PodWatcher;
+import io.nodepools.internal.port.Subscription;
 import io.nodepools.kube.internal.KubeApi;
 import io.nodepools.kube.internal.KubeObjects;
 import io.nodepools.kube.internal.Resource;
 import io.nodepools.spi.Call;
-import io.nodepools.spi.ClusterPod;
-import io.nodepools.spi.EvictionReply;
-import io.nodepools.spi.PodWatcher;
-import io.nodepools.spi.Subscription;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -83,7 +84,7 @@ class WireTest {
   }
 
   private List<ClusterNode> listNodes() {
-    return cluster.port().nodesMatching(call, "a in (b,c)");
+    return cluster.access().nodesMatching(call, "a in (b,c)");
   }
 
   private NodepoolException failureOfListing() {
@@ -126,7 +127,7 @@ class WireTest {
     assertThat(node.ready()).isTrue();
     assertThat(node.taints()).containsExactly(Taint.parse("b:NoSchedule"));
     assertThat(node.allocatable()).isEqualTo(Map.of("cpu", 1500L, "memory", 1000L));
-    assertThat(cluster.port().pods(call, Set.of("n")))
+    assertThat(ClusterPort.of(cluster).pods(call, Set.of("n")))
         .extracting(ClusterPod::phase)
         .containsExactly(ClusterPod.Phase.RUNNING);
   }
@@ -148,7 +149,7 @@ class WireTest {
                         ? pauses.add(arguments[0])
                         : method.invoke(call, arguments));
 
-    assertThat(cluster.port().nodesMatching(recording, "")).hasSize(1);
+    assertThat(cluster.access().nodesMatching(recording, "")).hasSize(1);
     assertThat(pauses).containsExactly(Duration.ofSeconds(7), Duration.ofSeconds(2));
   }
 
@@ -230,7 +231,7 @@ class WireTest {
           }
         };
 
-    Subscription watch = cluster.port().watchPods(call, Set.of("n"), watcher);
+    Subscription watch = ClusterPort.of(cluster).watchPods(call, Set.of("n"), watcher);
     try (watch) {
       for (String expected :
           List.of(
@@ -272,7 +273,7 @@ class WireTest {
   void readsEachAnswerToAnEviction(int status, String body, EvictionReply.Kind expected) {
     server.answer(status, body, Map.of("Retry-After", "3"));
 
-    EvictionReply reply = cluster.port().evict(call, pod(), OptionalLong.of(5));
+    EvictionReply reply = ClusterPort.of(cluster).evict(call, pod(), OptionalLong.of(5));
 
     assertThat(reply.kind()).isEqualTo(expected);
     assertThat(reply.retryAfter()).isEqualTo(Duration.ofSeconds(status >= 429 ? 3 : 0));
@@ -286,7 +287,7 @@ class WireTest {
   @Test
   void failsAnEvictionThatAWebhookDenies() {
     server.answer(400, "{'message':'denied by policy'}");
-    assertThatThrownBy(() -> cluster.port().evict(call, pod(), OptionalLong.empty()))
+    assertThatThrownBy(() -> ClusterPort.of(cluster).evict(call, pod(), OptionalLong.empty()))
         .hasMessageContainingAll("create pods/eviction", "denied by policy");
   }
 

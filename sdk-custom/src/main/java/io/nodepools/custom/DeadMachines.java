@@ -33,6 +33,11 @@ public abstract class DeadMachines {
   /** Workers that stay in the cluster, and that runs for other machines leave out. */
   public abstract Set<String> skippedWorkers();
 
+  /** Returns a builder that starts from this one. */
+  public final Builder toBuilder() {
+    return ImmutableDeadMachines.builder().from(this);
+  }
+
   @Value.Check
   void check() {
     SpecRules.checkNames("forcedRemovals", forcedRemovals());

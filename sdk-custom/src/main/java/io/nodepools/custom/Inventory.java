@@ -8,6 +8,7 @@ import io.nodepools.internal.Checks;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.Text;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.kube.internal.KubeApi;
 import io.nodepools.kube.internal.Resource;
@@ -78,7 +79,7 @@ public final class Inventory {
     Map<String, Map<String, String>> found = new HashMap<>();
     for (String name : names) {
       Calls.read(
-              management.port().time(),
+              ClusterPort.of(management).time(),
               call -> KubeApi.of(management).get(call, configMaps.named(name)))
           .ifPresent(map -> found.put(name, Json.map(map, "data")));
     }

@@ -37,6 +37,11 @@ public abstract class LocalRunner {
   @Value.Redacted
   public abstract Map<String, String> environment();
 
+  /** Returns a builder that starts from this one. */
+  public final Builder toBuilder() {
+    return ImmutableLocalRunner.builder().from(this);
+  }
+
   /** Builds a {@link LocalRunner}. */
   public interface Builder {
     Builder ansibleDirectory(Path directory);

@@ -54,11 +54,17 @@ public abstract class MachineStatus {
 
   /** Builds a {@link MachineStatus}. */
   public interface Builder {
+    Builder pool(String pool);
+
     Builder pool(Optional<String> pool);
+
+    Builder kubernetesVersion(String version);
 
     Builder kubernetesVersion(Optional<String> version);
 
     Builder upToDate(boolean upToDate);
+
+    Builder problem(String problem);
 
     Builder problem(Optional<String> problem);
 

@@ -41,6 +41,11 @@ public abstract class ReconcileOptions {
     return DeadMachines.none();
   }
 
+  /** Returns a builder that starts from these options. */
+  public final Builder toBuilder() {
+    return ImmutableReconcileOptions.builder().from(this);
+  }
+
   @Value.Check
   void check() {
     drain()

@@ -12,6 +12,7 @@ import io.nodepools.custom.internal.run.Redactor;
 import io.nodepools.custom.internal.run.Runner;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.spi.Call;
 import io.nodepools.testkit.FakeCluster;
 import java.util.ArrayList;
@@ -212,7 +213,9 @@ final class FakeMachines implements Runner {
   }
 
   private void notePods(String host) {
-    if (!Calls.read(cluster.port().time(), call -> cluster.port().pods(call, Set.of(host)))
+    if (!Calls.read(
+            ClusterPort.of(cluster).time(),
+            call -> ClusterPort.of(cluster).pods(call, Set.of(host)))
         .isEmpty()) {
       undrained.add(host);
     }

@@ -15,6 +15,7 @@ import io.nodepools.custom.internal.state.ClusterState;
 import io.nodepools.custom.internal.state.DirectoryStore;
 import io.nodepools.custom.internal.state.StateStore;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.spi.Call;
 import io.nodepools.testkit.FakeCluster;
 import io.nodepools.testkit.Workload;
@@ -82,7 +83,7 @@ final class FakeSite {
         };
     cluster =
         new KubesprayCluster(
-            new Site("prod", machines, watched, nodes.port().time(), kubeconfig -> nodes));
+            new Site("prod", machines, watched, ClusterPort.of(nodes).time(), kubeconfig -> nodes));
   }
 
   /** The address follows from the name: cp1 to cp9, e1 to e9, and w1 to w99. */
@@ -159,7 +160,7 @@ final class FakeSite {
   }
 
   Optional<ClusterState> state() {
-    return Calls.read(nodes.port().time(), store::load);
+    return Calls.read(ClusterPort.of(nodes).time(), store::load);
   }
 
   ClusterStatus status() {

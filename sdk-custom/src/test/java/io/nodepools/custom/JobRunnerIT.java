@@ -17,6 +17,7 @@ import io.nodepools.custom.internal.state.Transitions;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.Threads;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.spi.Call;
 import io.nodepools.testkit.LocalControlPlaneExtension;
@@ -116,7 +117,7 @@ class JobRunnerIT {
         Json.text(StateJson.parse(Lab.read(lab.home("cp1").resolve("etc/note.json"))), "token");
     assertThat(
             Calls.read(
-                    management.port().time(),
+                    ClusterPort.of(management).time(),
                     new KubeStore(management, "default", "prod", LockOptions.defaults())::load)
                 .orElseThrow()
                 .credentials()
@@ -205,7 +206,7 @@ class JobRunnerIT {
   @Test
   void theStoreKeepsOutRivalsAndNeverTakesDamageForAbsence() {
     KubeStore store = new KubeStore(management, "kube-public", "store", LockOptions.defaults());
-    Call call = Calls.background(management.port().time());
+    Call call = Calls.background(ClusterPort.of(management).time());
     ClusterState first =
         Transitions.first(FakeSite.spec("w1").build(), 30, Instant.EPOCH).toBuilder()
             .revision(ClusterState.Revision.NONE.next("a"))
@@ -226,7 +227,9 @@ class JobRunnerIT {
             FakeSite.failure(
                 Code.BUSY,
                 "holds its lock to upgrade",
-                () -> store.locked(Calls.background(management.port().time()), "scale", () -> {})));
+                () ->
+                    store.locked(
+                        Calls.background(ClusterPort.of(management).time()), "scale", () -> {})));
     assertThat(store.load(call)).contains(second);
     assertThat(PLANE.get().kubectl("delete", "secrets", "-n", "kube-public", "--all").lines())
         .hasSize(1);
@@ -240,7 +243,7 @@ class JobRunnerIT {
     for (Runnable again :
         List.<Runnable>of(() -> cluster.forget("cut"), () -> cluster.terminate("cut"))) {
       store.save(
-          Calls.background(management.port().time()),
+          Calls.background(ClusterPort.of(management).time()),
           Transitions.first(FakeSite.spec().build(), 30, Instant.EPOCH).toBuilder()
               .revision(ClusterState.Revision.NONE.next("a"))
               .build());

@@ -256,7 +256,7 @@ class PoolsTest {
   @Test
   void aRemovalThatIsRepeatedWithoutADrainIsFinished() {
     machines.failing.put("w3", "a mount is busy");
-    Change<KubespraySpec> change = Change.<KubespraySpec>scale("web", 2).withoutDrain();
+    Change<KubespraySpec> change = Change.scale("web", 2).withoutDrain();
     failure(Code.BACKEND_FAILURE, "a mount is busy", () -> pools.apply(change));
     machines.failing.clear();
 

@@ -18,6 +18,7 @@ import io.nodepools.autoscale.CloudProvider;
 import io.nodepools.autoscale.Instance;
 import io.nodepools.autoscale.NodeGroup;
 import io.nodepools.autoscale.ResourceLimiter;
+import io.nodepools.internal.port.ClusterPort;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -77,7 +78,7 @@ public abstract class AutoscalerContract<S> {
   final void removeWhatTheTestMade() {
     deployed.forEach(backend.workloads()::remove);
     if (can(Capability.DELETE)) {
-      created.forEach(name -> pools().apply(Change.<S>delete(name).withoutDrain()));
+      created.forEach(name -> pools().apply(Change.delete(name).withoutDrain()));
     }
   }
 
@@ -265,7 +266,7 @@ public abstract class AutoscalerContract<S> {
           });
     }
     // In virtual time a waiting thread would run its rival's lock out at once, so they take turns.
-    boolean together = backend.cluster().port().time().allowsThreads();
+    boolean together = ClusterPort.of(backend.cluster()).time().allowsThreads();
     ExecutorService threads = Executors.newFixedThreadPool(together ? callers.size() : 1);
     try {
       List<String> refusals = new ArrayList<>();

@@ -90,6 +90,11 @@ public abstract class FakeSpec {
         .build();
   }
 
+  /** Returns a builder that starts from this one. */
+  public final Builder toBuilder() {
+    return ImmutableFakeSpec.builder().from(this);
+  }
+
   @Value.Check
   void check() {
     Checks.positive("cpu", cpu());

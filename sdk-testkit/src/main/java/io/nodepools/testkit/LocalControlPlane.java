@@ -11,6 +11,7 @@ import io.nodepools.kube.internal.KubeApi;
 import io.nodepools.kube.internal.Resource;
 import io.nodepools.spi.Call;
 import io.nodepools.testkit.internal.ControlPlaneFiles;
+import io.nodepools.testkit.internal.LocalTools;
 import io.nodepools.testkit.internal.Supervisor;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -25,8 +26,12 @@ import java.util.stream.Stream;
 
 /**
  * A real etcd, kube-apiserver, controller-manager and scheduler on free loopback ports, without
- * Docker, on Linux or macOS. It has no nodes of its own. The programs come from {@link LocalTools}.
- * They end, and their files go, when it is closed or when this JVM dies, even by SIGKILL.
+ * Docker, on Linux or macOS. It has no nodes of its own. The programs end, and their files go, when
+ * it is closed or when this JVM dies, even by SIGKILL.
+ *
+ * <p>They are installed from conda-forge with micromamba, mamba or conda, whichever is on the
+ * {@code PATH}, into {@code .tools} in the working directory, or the directory that the system
+ * property {@code nodepools.tools} names.
  */
 public final class LocalControlPlane implements AutoCloseable {
   private static final Duration START_LIMIT = Duration.ofMinutes(2);

@@ -1,6 +1,7 @@
 package io.nodepools.testkit;
 
 import io.nodepools.internal.Text;
+import io.nodepools.testkit.internal.LocalTools;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.extension.AfterAllCallback;

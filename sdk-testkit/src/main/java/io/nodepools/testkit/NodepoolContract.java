@@ -85,7 +85,7 @@ public abstract class NodepoolContract<S> {
   final void removeWhatTheTestMade() {
     deployed.forEach(workloads()::remove);
     if (pools().capabilities().contains(Capability.DELETE)) {
-      created.forEach(name -> pools().apply(Change.<S>delete(name).withoutDrain()));
+      created.forEach(name -> pools().apply(Change.delete(name).withoutDrain()));
     }
   }
 
@@ -448,7 +448,7 @@ public abstract class NodepoolContract<S> {
   }
 
   private String upgradeVersion() {
-    return "1." + KubernetesVersion.parse(cluster().version()).minor();
+    return cluster().kubernetesMinorVersion();
   }
 
   private Change<S> upgradeTo(String version) {

@@ -1,7 +1,6 @@
 package io.nodepools.testkit;
 
 import io.nodepools.kube.KubeCluster;
-import io.nodepools.spi.ClusterPod;
 import io.nodepools.testkit.internal.KubeWorkloads;
 import java.util.List;
 
@@ -32,13 +31,10 @@ public interface Workloads {
   void settle(Workload workload);
 
   /** Returns the workload's pods that have a node, terminating ones included. */
-  List<ClusterPod> pods(Workload workload);
+  List<WorkloadPod> pods(Workload workload);
 
   /** Counts the pods that are ready and not terminating. */
   default int readyReplicas(Workload workload) {
-    return (int)
-        pods(workload).stream()
-            .filter(pod -> pod.ready() && pod.deletionDeadline().isEmpty())
-            .count();
+    return (int) pods(workload).stream().filter(pod -> pod.ready() && !pod.terminating()).count();
   }
 }

@@ -16,12 +16,15 @@ import io.nodepools.Result;
 import io.nodepools.RunOptions;
 import io.nodepools.UncordonScope;
 import io.nodepools.internal.engine.Calls;
-import io.nodepools.spi.ClusterPod;
+import io.nodepools.internal.port.ClusterPod;
+import io.nodepools.internal.port.ClusterPort;
+import io.nodepools.spi.Call;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -189,17 +192,14 @@ class DrainTest extends OnTheFake {
     givenPool(1);
     Workload db = deployStuck(Workload.builder("db").kind(Workload.Kind.STATEFUL_SET));
     cluster.addNode("spare", Map.of());
-    ClusterPod old = workloads.pods(db).get(0);
-    cluster.after(
-        Duration.ofSeconds(5),
-        () ->
-            cluster
-                .port()
-                .deletePod(Calls.background(cluster.port().time()), old, OptionalLong.empty()));
+    ClusterPort port = ClusterPort.of(cluster);
+    Call call = Calls.background(port.time());
+    ClusterPod old = port.pods(call, Set.of(workloads.pods(db).get(0).node())).get(0);
+    cluster.after(Duration.ofSeconds(5), () -> port.deletePod(call, old, OptionalLong.empty()));
 
     assertThat(pools.drain("web", DEFAULTS).evictedPods()).isEmpty();
     assertThat(workloads.pods(db))
-        .extracting(ClusterPod::name, ClusterPod::node)
+        .extracting(WorkloadPod::name, WorkloadPod::node)
         .containsExactly(tuple("db-0", "spare"));
   }
 

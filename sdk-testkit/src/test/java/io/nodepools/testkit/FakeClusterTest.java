@@ -26,8 +26,8 @@ class FakeClusterTest extends OnTheFake {
     List<Change<FakeSpec>> reckless =
         List.of(
             Change.drain("web", DrainOptions.builder().disableEviction(true).build()),
-            Change.<FakeSpec>scale("web", 0).withoutDrain(),
-            Change.<FakeSpec>update(
+            Change.scale("web", 0).withoutDrain(),
+            Change.update(
                     "web", UpdateOptions.builder().addTaint(Taint.parse("x:NoExecute")).build())
                 .withoutDrain());
     for (Change<FakeSpec> change : reckless) {
@@ -44,7 +44,7 @@ class FakeClusterTest extends OnTheFake {
   void noticesSurgeAndUnavailability() {
     givenPool(6);
     pools.apply(
-        Change.<FakeSpec>replace("web")
+        Change.replace("web")
             .withRollout(RolloutOptions.builder().maxSurge(3).maxUnavailable(2).build()));
 
     assertThatCluster().neverSurgedBeyond("web", 3).neverLackedMoreThan("web", 2);

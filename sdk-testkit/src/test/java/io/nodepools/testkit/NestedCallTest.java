@@ -12,6 +12,7 @@ import io.nodepools.Result;
 import io.nodepools.RunOptions;
 import io.nodepools.Size;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.spi.Call;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,13 +27,13 @@ class NestedCallTest {
 
   private Result locked(Consumer<Call> work) {
     return Calls.change(
-        cluster.port().time(),
+        ClusterPort.of(cluster).time(),
         RunOptions.builder().listener(events::add).build(),
         "tidy up",
         call ->
             Calls.locked(
                 call,
-                cluster.port(),
+                ClusterPort.of(cluster),
                 LockOptions.defaults(),
                 "test",
                 "prod",

@@ -108,7 +108,7 @@ class NodeGroupTest extends OnTheFake {
     cluster.inject(Fault.launchesFail(2, NO_CAPACITY));
     group.increaseSize(3);
     Instance failed = group.instances().get(1);
-    assertThat(failed.error()).contains(NO_CAPACITY);
+    assertThat(failed.failure()).contains(NO_CAPACITY);
     assertThat(failed.outOfResources()).isTrue();
 
     group.deleteNodes(List.of(failed.id()));

@@ -20,7 +20,6 @@ import io.nodepools.UncordonScope;
 import io.nodepools.UpdateOptions;
 import io.nodepools.UpgradeOptions;
 import io.nodepools.internal.Json;
-import io.nodepools.spi.ClusterPod;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -93,7 +92,7 @@ class PlanTest extends OnTheFake {
     Workload guarded =
         deploy(Workload.builder("guarded").replicas(2).putNodeSelector("tier", "web"));
     workloads.protect(DisruptionBudget.maxUnavailable(guarded, Amount.of(1)));
-    assertThat(workloads.pods(spread)).extracting(ClusterPod::node).doesNotHaveDuplicates();
+    assertThat(workloads.pods(spread)).extracting(WorkloadPod::node).doesNotHaveDuplicates();
 
     assertThat(pools.plan(Change.delete("web")).warnings())
         .filteredOn(warning -> warning.contains("would lose"))

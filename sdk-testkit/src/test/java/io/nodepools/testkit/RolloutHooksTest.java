@@ -13,6 +13,7 @@ import io.nodepools.PoolNode;
 import io.nodepools.Result;
 import io.nodepools.RolloutOptions;
 import io.nodepools.RunOptions;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.spi.Call;
 import io.nodepools.spi.NodepoolDriver;
 import io.nodepools.spi.Pool;
@@ -32,7 +33,7 @@ import org.junit.jupiter.api.Test;
 /** What a backend can add to a rolling replacement. */
 class RolloutHooksTest extends OnTheFake {
   private static final Change<FakeSpec> UPGRADE =
-      Change.<FakeSpec>upgrade("web", TO_NEW)
+      Change.upgrade("web", TO_NEW)
           .withDrain(
               DrainOptions.builder()
                   .waitOnBlockingBudgets(true)
@@ -91,7 +92,7 @@ class RolloutHooksTest extends OnTheFake {
                               + " surplus "
                               + node.surplus()
                               + " pods "
-                              + cluster.port().pods(call, Set.of(node.name())).size())));
+                              + ClusterPort.of(cluster).pods(call, Set.of(node.name())).size())));
         };
 
     overriding("beforeDrain", prepare).apply(UPGRADE);

@@ -28,7 +28,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class RolloutTest extends OnTheFake {
   private static Change<FakeSpec> upgrade(RolloutOptions.Builder rollout) {
-    return Change.<FakeSpec>upgrade("web", TO_NEW).withRollout(rollout.build());
+    return Change.upgrade("web", TO_NEW).withRollout(rollout.build());
   }
 
   private List<Long> batchSizes() {
@@ -164,9 +164,7 @@ class RolloutTest extends OnTheFake {
         DrainOptions.builder().waitOnBlockingBudgets(true).timeout(Duration.ofSeconds(30)).build();
 
     NodepoolException failure =
-        failure(
-            Code.TIMEOUT,
-            () -> pools.apply(Change.<FakeSpec>upgrade("web", TO_NEW).withDrain(hopeful)));
+        failure(Code.TIMEOUT, () -> pools.apply(Change.upgrade("web", TO_NEW).withDrain(hopeful)));
 
     assertThat(failure).hasMessageContaining("default/shop-0");
     assertThat(failure.cordonedNodes()).containsExactly("web-0");

@@ -40,7 +40,7 @@ class ScaleTest extends OnTheFake {
     deploy(on("web-0", "busy").replicas(3));
     deploy(on("web-1", "slow").stopDelay(Duration.ofSeconds(30)));
     Change<FakeSpec> hasty =
-        Change.<FakeSpec>scale("web", 1)
+        Change.scale("web", 1)
             .withDrain(DrainOptions.builder().timeout(Duration.ofSeconds(5)).build());
 
     assertThat(failure(Code.TIMEOUT, () -> pools.apply(hasty)).cordonedNodes())
@@ -57,7 +57,7 @@ class ScaleTest extends OnTheFake {
     deployStuck(Workload.builder("shop"));
     DrainOptions hopeful =
         DrainOptions.builder().waitOnBlockingBudgets(true).timeout(Duration.ofSeconds(30)).build();
-    failure(Code.TIMEOUT, () -> pools.apply(Change.<FakeSpec>scale("web", 0).withDrain(hopeful)));
+    failure(Code.TIMEOUT, () -> pools.apply(Change.scale("web", 0).withDrain(hopeful)));
 
     pools.scale("web", 1);
 
@@ -112,7 +112,7 @@ class ScaleTest extends OnTheFake {
     cluster.advance(Duration.ofMinutes(1));
     failure(Code.UNSUPPORTED, () -> pools.apply(Change.scale("web", 1), detached));
     assertThatCluster().hasReadyNodes("web", 3);
-    pools.apply(Change.<FakeSpec>scale("web", 1).withoutDrain(), detached);
+    pools.apply(Change.scale("web", 1).withoutDrain(), detached);
     assertThatCluster().hasReadyNodes("web", 1);
   }
 

@@ -48,6 +48,11 @@ public abstract class KubeletOptions {
     return Duration.ofSeconds(10);
   }
 
+  /** Returns a builder that starts from these options. */
+  public final Builder toBuilder() {
+    return ImmutableKubeletOptions.builder().from(this);
+  }
+
   @Value.Check
   void check() {
     Checks.notNegative("startDelay", startDelay());

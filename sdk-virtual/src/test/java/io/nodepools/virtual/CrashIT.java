@@ -18,13 +18,13 @@ import io.nodepools.UpgradeOptions;
 import io.nodepools.internal.ChildProcess;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.kube.internal.Resource;
-import io.nodepools.spi.ClusterPod;
 import io.nodepools.testkit.DisruptionBudget;
 import io.nodepools.testkit.LocalControlPlane;
 import io.nodepools.testkit.LocalControlPlaneExtension;
-import io.nodepools.testkit.LocalTools;
 import io.nodepools.testkit.Workload;
+import io.nodepools.testkit.WorkloadPod;
 import io.nodepools.testkit.internal.Jvms;
+import io.nodepools.testkit.internal.LocalTools;
 import io.nodepools.testkit.internal.ReadyTracker;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -44,7 +44,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @ExtendWith(LocalControlPlaneExtension.class)
 class CrashIT extends OnAControlPlane {
   private static final Change<VirtualSpec> UPGRADE =
-      Change.<VirtualSpec>upgrade("web", UpgradeOptions.builder().kubernetesVersion("1.34").build())
+      Change.upgrade("web", UpgradeOptions.builder().kubernetesVersion("1.34").build())
           .withRollout(RolloutOptions.builder().healthInterval(Duration.ofMillis(100)).build());
 
   /** Upgrades pool web, and hangs at the first event that starts with the given words. */
@@ -139,7 +139,7 @@ class CrashIT extends OnAControlPlane {
     }
 
     assertThat(restarted).isTrue();
-    assertThat(workloads.pods(app)).extracting(ClusterPod::node).containsOnly("spare-0");
+    assertThat(workloads.pods(app)).extracting(WorkloadPod::node).containsOnly("spare-0");
     assertThat(tracker.fewest()).isEqualTo(5);
   }
 

@@ -19,14 +19,16 @@ import io.nodepools.Taint;
 import io.nodepools.UncordonScope;
 import io.nodepools.UpdateOptions;
 import io.nodepools.UpgradeOptions;
+import io.nodepools.internal.port.ClusterPod;
+import io.nodepools.internal.port.ClusterPort;
+import io.nodepools.internal.port.EvictionReply;
 import io.nodepools.kube.KubeCluster;
-import io.nodepools.spi.ClusterPod;
-import io.nodepools.spi.EvictionReply;
 import io.nodepools.spi.NodeEdit;
 import io.nodepools.testkit.DisruptionBudget;
 import io.nodepools.testkit.LocalControlPlane;
 import io.nodepools.testkit.LocalControlPlaneExtension;
 import io.nodepools.testkit.Workload;
+import io.nodepools.testkit.WorkloadPod;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
@@ -136,19 +138,21 @@ class DrainIT extends OnAControlPlane {
   void neitherEvictsNorEditsALaterObjectOfTheSameName() {
     pools.create(pool("web", 1));
     Workload db = deploy(workload("db").kind(Workload.Kind.STATEFUL_SET));
-    ClusterPod pod = workloads.pods(db).get(0);
+    ClusterPod pod = firstPodOf(db);
     ClusterNode node = nodesOf("web").get(0);
     String earlier = UUID.randomUUID().toString();
 
     EvictionReply reply =
-        cluster.port().evict(call, pod.toBuilder().uid(earlier).build(), OptionalLong.empty());
+        ClusterPort.of(cluster)
+            .evict(call, pod.toBuilder().uid(earlier).build(), OptionalLong.empty());
     cluster
-        .port()
+        .access()
         .edit(
             call, node.toBuilder().uid(earlier).build(), NodeEdit.builder().cordoned(true).build());
 
     assertThat(reply.kind()).isEqualTo(EvictionReply.Kind.TRY_AGAIN);
-    assertThat(workloads.pods(db)).containsExactly(pod);
+    assertThat(workloads.pods(db)).hasSize(1);
+    assertThat(firstPodOf(db)).isEqualTo(pod);
     assertThat(nodesOf("web")).containsExactly(node);
   }
 
@@ -159,7 +163,7 @@ class DrainIT extends OnAControlPlane {
     Workload web =
         deploy(workload("web").replicas(40).putNodeSelector(VirtualSpec.POOL_LABEL, "web"));
     Workload other = deploy(workload("other").putNodeSelector(VirtualSpec.POOL_LABEL, "other"));
-    List<ClusterPod> untouched = workloads.pods(other);
+    List<WorkloadPod> untouched = workloads.pods(other);
 
     assertThat(
             cluster.drain(namesOf("web"), DrainOptions.builder().parallel(8).build()).evictedPods())
@@ -191,7 +195,7 @@ class DrainIT extends OnAControlPlane {
             Change.drain("web", DrainOptions.defaults()),
             Change.uncordon("web", UncordonScope.ALL),
             Change.delete("web"));
-    cluster.port().edit(call, nodesOf("web").get(0), NodeEdit.builder().cordoned(true).build());
+    cluster.access().edit(call, nodesOf("web").get(0), NodeEdit.builder().cordoned(true).build());
 
     try (KubeCluster planner = KubeCluster.fromKubeconfig(plane.kubeconfigFor("planner"));
         Nodepools<VirtualSpec> planned = VirtualNodepools.builder(planner).build()) {

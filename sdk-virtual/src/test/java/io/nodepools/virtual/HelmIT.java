@@ -12,7 +12,7 @@ import io.nodepools.UpdateOptions;
 import io.nodepools.internal.Json;
 import io.nodepools.kube.internal.Resource;
 import io.nodepools.testkit.LocalControlPlaneExtension;
-import io.nodepools.testkit.LocalTools;
+import io.nodepools.testkit.internal.LocalTools;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

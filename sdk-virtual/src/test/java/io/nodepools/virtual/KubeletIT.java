@@ -6,9 +6,10 @@ import io.nodepools.NodeSelection;
 import io.nodepools.NodepoolException;
 import io.nodepools.Nodepools;
 import io.nodepools.internal.Json;
+import io.nodepools.internal.port.ClusterPod;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.kube.internal.KubeObjects;
 import io.nodepools.kube.internal.Resource;
-import io.nodepools.spi.ClusterPod;
 import io.nodepools.testkit.LocalControlPlane;
 import io.nodepools.testkit.LocalControlPlaneExtension;
 import io.nodepools.testkit.Workload;
@@ -87,8 +88,8 @@ class KubeletIT extends OnAControlPlane {
         """);
     Workload job = workload("long").kind(Workload.Kind.JOB).build();
     await("its pod runs", () -> workloads.readyReplicas(job) == 1);
-    ClusterPod first = workloads.pods(job).get(0);
-    cluster.port().deletePod(call, first, OptionalLong.empty());
+    ClusterPod first = firstPodOf(job);
+    ClusterPort.of(cluster).deletePod(call, first, OptionalLong.empty());
 
     await(
         "it is gone and replaced",

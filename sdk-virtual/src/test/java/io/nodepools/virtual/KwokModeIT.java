@@ -11,10 +11,10 @@ import io.nodepools.RunOptions;
 import io.nodepools.Size;
 import io.nodepools.Summary;
 import io.nodepools.kube.internal.Resource;
-import io.nodepools.spi.ClusterPod;
 import io.nodepools.testkit.LocalControlPlaneExtension;
-import io.nodepools.testkit.LocalTools;
 import io.nodepools.testkit.Workload;
+import io.nodepools.testkit.WorkloadPod;
+import io.nodepools.testkit.internal.LocalTools;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -61,16 +61,20 @@ class KwokModeIT extends OnAControlPlane {
       pools.create(NodepoolOptions.builder("admin", onRack("1")).size(Size.of(1)).build());
       pools.create(pool("default", 1));
       Workload controller = Workload.builder("admin-controller").namespace(NAMESPACE).build();
-      assertThat(workloads.pods(controller)).extracting(ClusterPod::node).containsExactly("host-1");
+      assertThat(workloads.pods(controller))
+          .extracting(WorkloadPod::node)
+          .containsExactly("host-1");
       assertThat(get(DEPLOYMENTS.named("admin-controller")).toString())
           .contains("mirror.invalid/kwok:v0.7.0");
       assertThat(nodesOf("admin").get(0).annotations()).containsEntry("kwok.x-k8s.io/node", "fake");
       assertThat(pools.list()).extracting(Summary::name).containsExactly("admin", "default");
 
       assertThat(pools.updateSpec("admin", onRack("2")).removedNodes()).isEmpty();
-      assertThat(workloads.pods(controller)).extracting(ClusterPod::node).containsExactly("host-2");
+      assertThat(workloads.pods(controller))
+          .extracting(WorkloadPod::node)
+          .containsExactly("host-2");
 
-      assertThat(pools.plan(Change.<VirtualSpec>delete("admin").withoutDrain()).steps())
+      assertThat(pools.plan(Change.delete("admin").withoutDrain()).steps())
           .startsWith(
               "Delete node admin-0",
               "Delete Helm release admin",

@@ -16,6 +16,8 @@ import io.nodepools.Size;
 import io.nodepools.internal.SystemTime;
 import io.nodepools.internal.YamlNode;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.internal.port.ClusterPod;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.kube.internal.KubeApi;
 import io.nodepools.kube.internal.KubeObjects;
@@ -25,6 +27,7 @@ import io.nodepools.kube.internal.Verb;
 import io.nodepools.spi.Call;
 import io.nodepools.testkit.LocalControlPlane;
 import io.nodepools.testkit.Workload;
+import io.nodepools.testkit.WorkloadPod;
 import io.nodepools.testkit.Workloads;
 import java.io.StringReader;
 import java.nio.file.Path;
@@ -32,6 +35,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterEach;
@@ -71,9 +75,7 @@ abstract class OnAControlPlane {
   @AfterEach
   void clearUp() {
     deployed.forEach(workloads::remove);
-    pools
-        .list()
-        .forEach(pool -> pools.apply(Change.<VirtualSpec>delete(pool.name()).withoutDrain()));
+    pools.list().forEach(pool -> pools.apply(Change.delete(pool.name()).withoutDrain()));
     pools.close();
     cluster.close();
   }
@@ -137,5 +139,14 @@ abstract class OnAControlPlane {
     assertThat(failure).as("the failure").isNotNull();
     assertThat(failure.code()).as(failure.getMessage()).isEqualTo(code);
     return failure;
+  }
+
+  /** The pod as the engine sees it, for tests that evict or delete it themselves. */
+  ClusterPod firstPodOf(Workload workload) {
+    WorkloadPod first = workloads.pods(workload).get(0);
+    return ClusterPort.of(cluster).pods(call, Set.of(first.node())).stream()
+        .filter(pod -> pod.uid().equals(first.uid()))
+        .findFirst()
+        .orElseThrow();
   }
 }

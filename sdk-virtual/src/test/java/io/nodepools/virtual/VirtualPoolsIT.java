@@ -61,7 +61,7 @@ class VirtualPoolsIT extends OnAControlPlane {
     assertThat(pools.scale("web", 2).evictedPods()).hasSize(4);
     assertThat(namesOf("web")).containsExactly("web-0", "web-1");
 
-    pools.apply(Change.<VirtualSpec>delete("web").withoutDrain());
+    pools.apply(Change.delete("web").withoutDrain());
     assertThat(workloads.pods(app)).as("pods go with their nodes").isEmpty();
     assertThat(namesIn(Resource.SECRETS.in(NAMESPACE))).isEmpty();
   }

@@ -16,6 +16,7 @@ import io.nodepools.internal.ChildProcess;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.Text;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.kube.internal.KubeApi;
 import io.nodepools.kube.internal.KubeObjects;
@@ -245,7 +246,7 @@ final class DrainSuites {
 
     public static void main(String[] arguments) throws IOException {
       Meter meter = new Meter(Path.of(arguments[0]));
-      meter.cluster().version();
+      meter.cluster().kubernetesVersion();
       long before = usedHeap();
       meter.cluster().drain(List.of(arguments[1]), DrainOptions.defaults());
       System.out.println(meter.bytes() + "\n" + (usedHeap() - before));
@@ -259,7 +260,7 @@ final class DrainSuites {
   /** Binds pods to the nodes, as a ReplicaSet's, and waits until they are Ready. */
   private static void fill(KubeCluster cluster, List<String> nodes, int podsEach) {
     KubeApi api = KubeApi.of(cluster);
-    Call call = Calls.background(cluster.port().time());
+    Call call = Calls.background(ClusterPort.of(cluster).time());
     JsonObject owner =
         Json.object(
             "apiVersion",
@@ -300,7 +301,9 @@ final class DrainSuites {
 
   private static void requireEmpty(KubeCluster cluster, String contestant, List<String> nodes) {
     int left =
-        cluster.port().pods(Calls.background(cluster.port().time()), Set.copyOf(nodes)).size();
+        ClusterPort.of(cluster)
+            .pods(Calls.background(ClusterPort.of(cluster).time()), Set.copyOf(nodes))
+            .size();
     if (left > 0) {
       throw new IllegalStateException(contestant + " left " + left + " pods");
     }

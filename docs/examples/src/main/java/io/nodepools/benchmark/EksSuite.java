@@ -68,9 +68,7 @@ final class EksSuite {
           Timings.atMost(
               "calls to remove 3 nodes of " + of,
               server.requestsDuring(
-                  () ->
-                      pools.apply(
-                          Change.<EksSpec>scale(group, NODES - 3).withoutDrain(), unawaited)),
+                  () -> pools.apply(Change.scale(group, NODES - 3).withoutDrain(), unawaited)),
               8 + 3);
         }
       }

@@ -17,6 +17,7 @@ import io.nodepools.custom.internal.state.StateStore;
 import io.nodepools.custom.internal.state.Transitions;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.testkit.FakeCluster;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -89,7 +90,7 @@ final class KubespraySuite {
     }
     StateStore store = new DirectoryStore(directory, "of-" + machines, "benchmark");
     store.save(
-        Calls.background(nodes.port().time()),
+        Calls.background(ClusterPort.of(nodes).time()),
         Transitions.withStage(first, first.members().keySet(), Member.Stage.JOINED).toBuilder()
             .stage(ClusterState.Stage.PROVISIONED)
             .kubeconfig(Optional.of(ADMIN_CONF))
@@ -99,7 +100,7 @@ final class KubespraySuite {
             "benchmark",
             new ProcessRunner(LocalRunner.in(directory)),
             store,
-            nodes.port().time(),
+            ClusterPort.of(nodes).time(),
             kubeconfig -> nodes));
   }
 

@@ -8,6 +8,7 @@ import io.nodepools.Size;
 import io.nodepools.internal.ChildProcess;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.kube.internal.KubeApi;
 import io.nodepools.kube.internal.KubeObjects;
@@ -15,8 +16,8 @@ import io.nodepools.kube.internal.Query;
 import io.nodepools.kube.internal.Resource;
 import io.nodepools.spi.Call;
 import io.nodepools.testkit.LocalControlPlane;
-import io.nodepools.testkit.LocalTools;
 import io.nodepools.testkit.internal.Jvms;
+import io.nodepools.testkit.internal.LocalTools;
 import io.nodepools.virtual.VirtualNodepools;
 import io.nodepools.virtual.VirtualSpec;
 import java.io.IOException;
@@ -149,7 +150,7 @@ final class PoolSuites {
           Nodepools<VirtualSpec> pools =
               VirtualNodepools.builder(cluster).embeddedKubelet().build()) {
         create(pools, MANY_NODES);
-        Call call = Calls.background(cluster.port().time());
+        Call call = Calls.background(ClusterPort.of(cluster).time());
         call.pause(Duration.ofSeconds(60));
         Instant asked = Instant.now();
         List<Instant> renewals =
@@ -200,7 +201,7 @@ final class PoolSuites {
     int found =
         KubeApi.of(cluster)
             .list(
-                Calls.background(cluster.port().time()),
+                Calls.background(ClusterPort.of(cluster).time()),
                 names,
                 node -> Optional.of(KubeObjects.name(node)))
             .items()
@@ -219,7 +220,7 @@ final class PoolSuites {
   }
 
   private static void delete(Nodepools<VirtualSpec> pools) {
-    pools.apply(Change.<VirtualSpec>delete(POOL).withoutDrain());
+    pools.apply(Change.delete(POOL).withoutDrain());
   }
 
   /** The manifest of one of our nodes, so that every contestant creates the same objects. */

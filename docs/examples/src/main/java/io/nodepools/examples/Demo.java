@@ -18,9 +18,9 @@ import io.nodepools.kube.KubeCluster;
 import io.nodepools.testkit.DisruptionBudget;
 import io.nodepools.testkit.FakeCluster;
 import io.nodepools.testkit.LocalControlPlane;
-import io.nodepools.testkit.LocalTools;
 import io.nodepools.testkit.Workload;
 import io.nodepools.testkit.Workloads;
+import io.nodepools.testkit.internal.LocalTools;
 import io.nodepools.virtual.VirtualNodepools;
 import io.nodepools.virtual.VirtualSpec;
 import java.io.PrintStream;
@@ -110,7 +110,7 @@ public final class Demo {
             .putNodeSelector("pool", name)
             .addToleratedTaint(VirtualSpec.PROTECTIVE_TAINT.key())
             .build();
-    int minor = Integer.parseInt(cluster.version().replaceAll("^v1\\.([0-9]+).*", "$1"));
+    int minor = Integer.parseInt(cluster.kubernetesMinorVersion().substring("1.".length()));
     try {
       heading("Create a pool");
       VirtualSpec spec =

@@ -95,7 +95,7 @@ final class Members {
         .id(id)
         .state(machine.surplus() ? Instance.State.DELETING : counted)
         .node(machine.node())
-        .error(machine.failure())
+        .failure(machine.failure())
         .outOfResources(machine.failure().filter(SHORTAGE.asPredicate()).isPresent())
         .build();
   }

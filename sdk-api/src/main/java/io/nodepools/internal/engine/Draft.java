@@ -8,7 +8,7 @@ import io.nodepools.PoolNode;
 import io.nodepools.Size;
 import io.nodepools.UncordonScope;
 import io.nodepools.internal.Text;
-import io.nodepools.spi.ClusterPod;
+import io.nodepools.internal.port.ClusterPod;
 import io.nodepools.spi.Step;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

@@ -5,8 +5,8 @@ import static java.util.stream.Collectors.toMap;
 
 import io.nodepools.Blocker;
 import io.nodepools.ClusterNode;
-import io.nodepools.spi.ClusterPod;
-import io.nodepools.spi.ClusterPort;
+import io.nodepools.internal.port.ClusterPod;
+import io.nodepools.internal.port.ClusterPort;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;

@@ -2,7 +2,7 @@ package io.nodepools.internal.engine;
 
 import io.nodepools.Blocker;
 import io.nodepools.internal.Text;
-import io.nodepools.spi.ClusterPod;
+import io.nodepools.internal.port.ClusterPod;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;

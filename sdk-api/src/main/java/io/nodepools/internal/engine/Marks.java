@@ -6,7 +6,7 @@ import io.nodepools.ProgressEvent;
 import io.nodepools.Taint;
 import io.nodepools.UncordonScope;
 import io.nodepools.UpdateOptions;
-import io.nodepools.spi.ClusterPort;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.spi.NodeEdit;
 import java.util.List;
 import java.util.Locale;

@@ -5,16 +5,16 @@ import io.nodepools.ClusterNode;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.internal.SystemTime;
-import io.nodepools.spi.Budget;
+import io.nodepools.internal.port.Budget;
+import io.nodepools.internal.port.ClusterPod;
+import io.nodepools.internal.port.ClusterPort;
+import io.nodepools.internal.port.EvictionReply;
+import io.nodepools.internal.port.Lease;
+import io.nodepools.internal.port.PodWatcher;
+import io.nodepools.internal.port.Subscription;
+import io.nodepools.internal.port.Timekeeper;
 import io.nodepools.spi.Call;
-import io.nodepools.spi.ClusterPod;
-import io.nodepools.spi.ClusterPort;
-import io.nodepools.spi.EvictionReply;
-import io.nodepools.spi.Lease;
 import io.nodepools.spi.NodeEdit;
-import io.nodepools.spi.PodWatcher;
-import io.nodepools.spi.Subscription;
-import io.nodepools.spi.Timekeeper;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
@@ -40,7 +40,7 @@ public final class NoCluster extends Cluster {
     }
 
     @Override
-    public String version(Call call) {
+    public String kubernetesVersion(Call call) {
       return versionSource.apply(call);
     }
 

@@ -9,11 +9,13 @@ import io.nodepools.Plan;
 import io.nodepools.Result;
 import io.nodepools.RunOptions;
 import io.nodepools.UncordonScope;
+import io.nodepools.internal.KubernetesVersion;
 import io.nodepools.internal.Text;
-import io.nodepools.spi.ClusterPort;
+import io.nodepools.internal.port.ClusterPort;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 
@@ -53,11 +55,39 @@ public final class NodeEngine {
   }
 
   public String version() {
-    return Calls.read(port, port::version);
+    return Calls.read(port, port::kubernetesVersion);
+  }
+
+  public String minorVersion() {
+    String reported = version();
+    return KubernetesVersion.tryParse(reported)
+        .map(parsed -> parsed.major() + "." + parsed.minor())
+        .orElseThrow(
+            () ->
+                new NodepoolException(
+                    Code.BACKEND_FAILURE,
+                    "The control plane reports "
+                        + Text.quote(reported)
+                        + ", which is not a version"));
+  }
+
+  public List<ClusterNode> nodes() {
+    return Calls.read(port, run -> sorted(port.nodesMatching(run, "")));
   }
 
   public List<ClusterNode> nodes(NodeSelection selection) {
     return Calls.read(port, run -> select(run, selection));
+  }
+
+  public void awaitReady(NodeSelection selection, RunOptions options) {
+    if (options.detach()) {
+      throw new NodepoolException(Code.UNSUPPORTED, "Cannot detach from a wait");
+    }
+    Calls.change(
+        port,
+        options,
+        "wait for " + selection,
+        run -> run.await("the nodes are ready", () -> unready(run, selection)));
   }
 
   public Plan plan(Job job) {
@@ -113,14 +143,30 @@ public final class NodeEngine {
   }
 
   private List<ClusterNode> select(Run run, NodeSelection selection) {
-    List<ClusterNode> nodes =
+    return sorted(
         selection
             .selector()
             .map(selector -> port.nodesMatching(run, selector))
-            .orElseGet(() -> port.nodesNamed(run, selection.names()));
+            .orElseGet(() -> port.nodesNamed(run, selection.names())));
+  }
+
+  private static List<ClusterNode> sorted(List<ClusterNode> nodes) {
     return nodes.stream()
         .sorted(Comparator.comparing(ClusterNode::name, Text.NATURAL_ORDER))
         .toList();
+  }
+
+  private Optional<String> unready(Run run, NodeSelection selection) {
+    List<ClusterNode> nodes = select(run, selection);
+    Set<String> awaited = new LinkedHashSet<>(selection.names());
+    nodes.forEach(node -> awaited.add(node.name()));
+    if (awaited.isEmpty()) {
+      return Optional.of("no node matches " + selection.selector().orElse(""));
+    }
+    nodes.stream().filter(ClusterNode::ready).forEach(node -> awaited.remove(node.name()));
+    return awaited.isEmpty()
+        ? Optional.empty()
+        : Optional.of("not ready: " + Text.some(List.copyOf(awaited)));
   }
 
   /** A misspelt name must not pass for a drained node. */

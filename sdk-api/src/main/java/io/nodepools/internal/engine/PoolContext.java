@@ -5,7 +5,7 @@ import io.nodepools.NodepoolException;
 import io.nodepools.PoolNode;
 import io.nodepools.Summary;
 import io.nodepools.internal.Text;
-import io.nodepools.spi.ClusterPort;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.spi.NodepoolDriver;
 import io.nodepools.spi.Pool;
 import io.nodepools.spi.Step;

@@ -9,7 +9,7 @@ import io.nodepools.PoolNode;
 import io.nodepools.Result;
 import io.nodepools.RunOptions;
 import io.nodepools.Summary;
-import io.nodepools.spi.ClusterPort;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.spi.NodepoolDriver;
 import io.nodepools.spi.Pool;
 import java.util.Comparator;
@@ -45,6 +45,10 @@ public final class PoolEngine<S> {
 
   public Optional<Summary> find(String pool) {
     return read(pool).map(Pool::summary);
+  }
+
+  public Summary get(String pool) {
+    return find(pool).orElseThrow(() -> notFound(pool));
   }
 
   public List<PoolNode> nodes(String pool) {

@@ -7,7 +7,7 @@ import io.nodepools.ProgressEvent.Kind;
 import io.nodepools.ProgressListener;
 import io.nodepools.Result;
 import io.nodepools.internal.Text;
-import io.nodepools.spi.ClusterPod;
+import io.nodepools.internal.port.ClusterPod;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;

@@ -5,7 +5,7 @@ import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.Plan;
 import io.nodepools.internal.Text;
-import io.nodepools.spi.Budget;
+import io.nodepools.internal.port.Budget;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

@@ -15,7 +15,7 @@ final class VersionRules {
 
   static void checkSkew(PoolContext<?> context, Draft draft, String version) {
     KubernetesVersion wanted = KubernetesVersion.parse(version);
-    String reported = context.port().version(context.run());
+    String reported = context.port().kubernetesVersion(context.run());
     Optional<KubernetesVersion> server = KubernetesVersion.tryParse(reported);
     if (server.isEmpty()) {
       draft.warn("version skew was not checked: the control plane reports " + Text.quote(reported));

@@ -11,8 +11,9 @@ import io.nodepools.NodepoolException.Code;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.Text;
 import io.nodepools.internal.Threads;
+import io.nodepools.internal.port.ClusterPort;
+import io.nodepools.internal.port.Subscription;
 import io.nodepools.spi.Call;
-import io.nodepools.spi.Subscription;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.security.cert.CertificateException;
@@ -83,7 +84,7 @@ public final class KubeApi {
 
   /** The client behind a {@code KubeCluster}. */
   public static KubeApi of(Cluster cluster) {
-    return ((KubePort) cluster.port()).api();
+    return ((KubePort) ClusterPort.of(cluster)).api();
   }
 
   /** This client with a lower limit on each reply, for a server that a stranger has named. */

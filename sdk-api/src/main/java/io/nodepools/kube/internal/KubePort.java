@@ -9,16 +9,16 @@ import io.nodepools.Taint;
 import io.nodepools.UpdateOptions;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.SystemTime;
-import io.nodepools.spi.Budget;
+import io.nodepools.internal.port.Budget;
+import io.nodepools.internal.port.ClusterPod;
+import io.nodepools.internal.port.ClusterPort;
+import io.nodepools.internal.port.EvictionReply;
+import io.nodepools.internal.port.Lease;
+import io.nodepools.internal.port.PodWatcher;
+import io.nodepools.internal.port.Subscription;
+import io.nodepools.internal.port.Timekeeper;
 import io.nodepools.spi.Call;
-import io.nodepools.spi.ClusterPod;
-import io.nodepools.spi.ClusterPort;
-import io.nodepools.spi.EvictionReply;
-import io.nodepools.spi.Lease;
 import io.nodepools.spi.NodeEdit;
-import io.nodepools.spi.PodWatcher;
-import io.nodepools.spi.Subscription;
-import io.nodepools.spi.Timekeeper;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -68,7 +68,7 @@ public final class KubePort implements ClusterPort {
   }
 
   @Override
-  public String version(Call call) {
+  public String kubernetesVersion(Call call) {
     return api.get(call, Resource.VERSION)
         .map(version -> Json.text(version, "gitVersion"))
         .orElse("");

@@ -37,7 +37,7 @@ public final class EksCluster implements AutoCloseable {
    * Connects with the standard AWS configuration, and to the API server with a token that renews
    * itself.
    */
-  public static EksCluster connect(String name) {
+  public static EksCluster fromEnvironment(String name) {
     return builder(name).build();
   }
 

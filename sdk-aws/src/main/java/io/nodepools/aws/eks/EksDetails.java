@@ -18,7 +18,7 @@ public abstract class EksDetails {
   }
 
   /** The cluster's name. */
-  public abstract String cluster();
+  public abstract String clusterName();
 
   /** Who runs the group. */
   public abstract EksSpec.Kind kind();
@@ -49,17 +49,25 @@ public abstract class EksDetails {
 
   /** Builds {@link EksDetails}. */
   public interface Builder {
-    Builder cluster(String name);
+    Builder clusterName(String name);
 
     Builder kind(EksSpec.Kind kind);
 
     Builder status(String status);
 
+    Builder stackName(String name);
+
     Builder stackName(Optional<String> name);
+
+    Builder image(String image);
 
     Builder image(Optional<String> image);
 
+    Builder releaseVersion(AMIReleaseVersion release);
+
     Builder releaseVersion(Optional<? extends AMIReleaseVersion> release);
+
+    Builder roleArn(String arn);
 
     Builder roleArn(Optional<String> arn);
 

@@ -51,11 +51,11 @@ public final class EksNodepools {
    * before any is made. One that fails stops no other; the exception names each that did, and holds
    * theirs as suppressed. Time limits apply to each change.
    *
-   * @param atATime how many groups are changed side by side, from 1 to 8
+   * @param parallel how many groups are changed side by side, from 1 to 8
    */
   public static Map<String, Result> applyAll(
-      Nodepools<EksSpec> pools, List<Change<EksSpec>> changes, int atATime, RunOptions options) {
-    return Batch.apply(pools, changes, options, atATime);
+      Nodepools<EksSpec> pools, List<Change<EksSpec>> changes, int parallel, RunOptions options) {
+    return Batch.apply(pools, changes, options, parallel);
   }
 
   /**
@@ -168,7 +168,7 @@ public final class EksNodepools {
     /** Returns the pools, without any request. */
     public Nodepools<EksSpec> build() {
       Checks.that(
-          cluster.kubernetes().port().hasAccess() || !lock.enabled(),
+          cluster.kubernetes().access().hasAccess() || !lock.enabled(),
           "lock",
           "in " + lock.namespace(),
           "needs cluster access; turn it off with LockOptions.withoutLock()");

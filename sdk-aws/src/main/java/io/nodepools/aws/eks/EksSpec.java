@@ -142,7 +142,7 @@ public abstract class EksSpec implements SpecDefaults {
   public abstract Optional<String> controlPlaneSecurityGroup();
 
   /** SSH access; none by default. */
-  public abstract Optional<SshAccess> ssh();
+  public abstract Optional<NodeSsh> ssh();
 
   /** The nodes' role. */
   @Value.Default
@@ -344,7 +344,7 @@ public abstract class EksSpec implements SpecDefaults {
 
     Builder controlPlaneSecurityGroup(String id);
 
-    Builder ssh(SshAccess access);
+    Builder ssh(NodeSsh access);
 
     Builder iam(NodeIam iam);
 

@@ -41,7 +41,7 @@ public final class EksctlConfig {
   }
 
   /** The cluster's name. */
-  public String cluster() {
+  public String clusterName() {
     return file.cluster();
   }
 
@@ -75,7 +75,7 @@ public final class EksctlConfig {
   @Override
   public String toString() {
     return "EksctlConfig "
-        + cluster()
+        + clusterName()
         + " "
         + nodepools().stream().map(NodepoolOptions::name).toList();
   }

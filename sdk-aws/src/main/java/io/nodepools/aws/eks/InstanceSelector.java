@@ -22,7 +22,7 @@ public abstract class InstanceSelector {
   }
 
   /** Virtual CPUs. */
-  public abstract OptionalInt cpus();
+  public abstract OptionalInt cpu();
 
   /** Memory. */
   public abstract OptionalInt memoryMiB();
@@ -45,9 +45,14 @@ public abstract class InstanceSelector {
   /** A regular expression that must not be found in it. */
   public abstract Optional<String> deny();
 
+  /** Returns a builder that starts from this one. */
+  public final Builder toBuilder() {
+    return ImmutableInstanceSelector.builder().from(this);
+  }
+
   @Value.Check
   void check() {
-    cpus().ifPresent(count -> Checks.positive("instanceSelector.cpus", count));
+    cpu().ifPresent(count -> Checks.positive("instanceSelector.cpu", count));
     memoryMiB().ifPresent(size -> Checks.positive("instanceSelector.memoryMiB", size));
     gpus().ifPresent(count -> Checks.notNegative("instanceSelector.gpus", count));
     neuronDevices().ifPresent(count -> Checks.notNegative("instanceSelector.neuronDevices", count));
@@ -70,7 +75,7 @@ public abstract class InstanceSelector {
 
   /** Builds an {@link InstanceSelector}. */
   public interface Builder {
-    Builder cpus(int count);
+    Builder cpu(int count);
 
     Builder memoryMiB(int size);
 

@@ -49,6 +49,11 @@ public abstract class InstancesDistribution {
     return false;
   }
 
+  /** Returns a builder that starts from this one. */
+  public final Builder toBuilder() {
+    return ImmutableInstancesDistribution.builder().from(this);
+  }
+
   @Value.Check
   void check() {
     maxPrice()

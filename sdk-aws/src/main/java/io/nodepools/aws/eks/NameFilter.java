@@ -50,6 +50,11 @@ public abstract class NameFilter {
     return groups.stream().filter(group -> accepts(group.name())).toList();
   }
 
+  /** Returns a builder that starts from this one. */
+  public final Builder toBuilder() {
+    return ImmutableNameFilter.builder().from(this);
+  }
+
   @Value.Check
   void check() {
     Stream.concat(includes().stream(), excludes().stream())

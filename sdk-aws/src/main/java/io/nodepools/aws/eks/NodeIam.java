@@ -63,6 +63,11 @@ public abstract class NodeIam {
   @Value.NaturalOrder
   public abstract SortedSet<AddOn> addOns();
 
+  /** Returns a builder that starts from this one. */
+  public final Builder toBuilder() {
+    return ImmutableNodeIam.builder().from(this);
+  }
+
   @Value.Check
   void check() {
     roleArn().ifPresent(arn -> checkArn("iam.roleArn", arn, "role"));

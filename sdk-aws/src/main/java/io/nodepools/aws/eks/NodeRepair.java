@@ -11,18 +11,36 @@ import org.immutables.value.Value;
 @Value.Immutable
 @ValueStyle
 public abstract class NodeRepair {
-  /**
-   * What EKS does about one kind of failure.
-   *
-   * @param condition the monitoring agent's node condition, such as {@code NetworkNotReady}
-   * @param reason the condition's reason
-   * @param waitMinutes how long the failure must last
-   * @param action {@code Replace}, {@code Reboot} or {@code NoAction}
-   */
-  public record Rule(String condition, String reason, int waitMinutes, String action) {
-    /** Checks the values. */
-    public Rule {
-      Checks.positive("nodeRepair.waitMinutes", waitMinutes);
+  /** What EKS does about one kind of failure. */
+  @Value.Immutable
+  public abstract static class Rule {
+    Rule() {}
+
+    /** Returns a rule; its accessors explain the parts. */
+    public static Rule of(String condition, String reason, int waitMinutes, String action) {
+      return ImmutableRule.builder()
+          .condition(condition)
+          .reason(reason)
+          .waitMinutes(waitMinutes)
+          .action(action)
+          .build();
+    }
+
+    /** The monitoring agent's node condition, such as {@code NetworkNotReady}. */
+    public abstract String condition();
+
+    /** The condition's reason. */
+    public abstract String reason();
+
+    /** How long the failure must last. */
+    public abstract int waitMinutes();
+
+    /** {@code Replace}, {@code Reboot} or {@code NoAction}. */
+    public abstract String action();
+
+    @Value.Check
+    void check() {
+      Checks.positive("nodeRepair.waitMinutes", waitMinutes());
     }
   }
 
@@ -47,6 +65,11 @@ public abstract class NodeRepair {
 
   /** Departures from what EKS does by default. */
   public abstract List<Rule> rules();
+
+  /** Returns a builder that starts from this one. */
+  public final Builder toBuilder() {
+    return ImmutableNodeRepair.builder().from(this);
+  }
 
   /** Builds a {@link NodeRepair}. */
   public interface Builder {

@@ -57,6 +57,11 @@ public abstract class Volume {
   /** The KMS key of an encrypted volume. */
   public abstract Optional<String> kmsKeyId();
 
+  /** Returns a builder that starts from this one. */
+  public final Builder toBuilder() {
+    return ImmutableVolume.builder().from(this);
+  }
+
   @Value.Check
   void check() {
     Checks.between("volume.sizeGiB", sizeGiB(), 1, 65_536);

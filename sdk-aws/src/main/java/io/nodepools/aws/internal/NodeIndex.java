@@ -1,8 +1,8 @@
 package io.nodepools.aws.internal;
 
 import io.nodepools.ClusterNode;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.spi.Call;
-import io.nodepools.spi.ClusterPort;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

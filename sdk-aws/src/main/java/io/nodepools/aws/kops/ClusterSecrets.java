@@ -31,6 +31,11 @@ public abstract class ClusterSecrets {
   /** The private key of the cluster's authority, as PEM in PKCS#1, SEC1 or PKCS#8. */
   public abstract Optional<String> caKey();
 
+  /** Returns a builder that starts from this one. */
+  public final Builder toBuilder() {
+    return ImmutableClusterSecrets.builder().from(this);
+  }
+
   @Override
   public final String toString() {
     return "ClusterSecrets"

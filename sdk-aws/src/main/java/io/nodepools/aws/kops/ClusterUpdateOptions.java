@@ -22,20 +22,20 @@ public abstract class ClusterUpdateOptions {
 
   /** How the store is applied. */
   @Value.Default
-  public ApplyOptions apply() {
-    return ApplyOptions.defaults();
+  public ClusterApplyOptions apply() {
+    return ClusterApplyOptions.defaults();
   }
 
   /** How the cluster is validated afterwards. */
   @Value.Default
-  public ValidateOptions validate() {
-    return ValidateOptions.defaults();
+  public ClusterValidateOptions validate() {
+    return ClusterValidateOptions.defaults();
   }
 
   /** How outdated machines are replaced. */
   @Value.Default
-  public RollingUpdateOptions rollingUpdate() {
-    return RollingUpdateOptions.defaults();
+  public ClusterRolloutOptions rollout() {
+    return ClusterRolloutOptions.defaults();
   }
 
   /** Whether to leave out the closing apply, which deletes what only the old machines needed. */
@@ -47,13 +47,18 @@ public abstract class ClusterUpdateOptions {
   /** Any further values whose change should make an update due. They go into the fingerprint. */
   public abstract Map<String, String> keepers();
 
+  /** Returns a builder that starts from these options. */
+  public final Builder toBuilder() {
+    return ImmutableClusterUpdateOptions.builder().from(this);
+  }
+
   /** Builds {@link ClusterUpdateOptions}. */
   public interface Builder {
-    Builder apply(ApplyOptions apply);
+    Builder apply(ClusterApplyOptions apply);
 
-    Builder validate(ValidateOptions validate);
+    Builder validate(ClusterValidateOptions validate);
 
-    Builder rollingUpdate(RollingUpdateOptions rollingUpdate);
+    Builder rollout(ClusterRolloutOptions rollout);
 
     Builder skipPrune(boolean skipPrune);
 

@@ -19,9 +19,9 @@ import io.nodepools.aws.kops.internal.store.StoredCluster;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.SystemTime;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.internal.port.Timekeeper;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.spi.Call;
-import io.nodepools.spi.Timekeeper;
 import java.net.URI;
 import java.util.Map;
 import java.util.Optional;
@@ -30,7 +30,7 @@ import java.util.function.BiFunction;
 import java.util.function.Consumer;
 
 /**
- * Brings one running cluster into line with its store, and deletes it.
+ * Brings one running cluster into line with its store, and terminates it.
  *
  * <p>The kops program applies and deletes. On AWS this library validates and rolls, with its own
  * drain and, unless the roll is cloud-only, under the same locks as {@link KopsNodepools}; on other
@@ -110,11 +110,17 @@ public final class ClusterUpdater {
 
   /**
    * Deletes the cluster's cloud resources and then its state, <b>with every machine and volume and
-   * without a drain</b>. It is refused beforehand as {@link KopsStore#deleteClusterState} is. An
-   * absent cluster is no failure.
+   * without a drain</b>. The confirmation is the cluster's name. It is refused beforehand as {@link
+   * KopsStore#deleteClusterState} is. An absent cluster is no failure.
    */
-  public Result deleteCluster(DeleteOptions options, RunOptions run) {
-    return change("delete", run, call -> ClusterDeletion.run(call, site, options));
+  public Result terminate(String confirmation) {
+    return terminate(confirmation, TerminateOptions.defaults(), RunOptions.defaults());
+  }
+
+  /** Terminates with other limits on kops's passes, a deadline or a listener. */
+  public Result terminate(String confirmation, TerminateOptions options, RunOptions run) {
+    Checks.confirmation(confirmation, site.name());
+    return change("terminate", run, call -> ClusterDeletion.run(call, site, options));
   }
 
   private <T> T read(BiFunction<Call, AdminAccess, T> reading) {
@@ -166,7 +172,7 @@ public final class ClusterUpdater {
      * Reaches Kubernetes through this connection, rather than as {@link ClusterUpdater#connect}
      * does.
      */
-    public Builder cluster(KubeCluster connection) {
+    public Builder kubernetes(KubeCluster connection) {
       cluster = Optional.of(connection);
       return this;
     }

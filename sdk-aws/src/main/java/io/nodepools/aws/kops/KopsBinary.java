@@ -35,7 +35,7 @@ public final class KopsBinary {
    * Returns this program with one more variable, such as {@code KOPS_FEATURE_FLAGS}. An empty value
    * unsets it.
    */
-  public KopsBinary withVariable(String name, String value) {
+  public KopsBinary withEnvironment(String name, String value) {
     Checks.that(name.matches("[A-Za-z_][A-Za-z0-9_]*"), "variable", name, "is not the name of one");
     Checks.that(
         !name.equals("KUBECONFIG"),

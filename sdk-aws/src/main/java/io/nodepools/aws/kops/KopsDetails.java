@@ -8,5 +8,5 @@ public interface KopsDetails {
   InstanceGroup instanceGroup();
 
   /** The name of its Auto Scaling group, if it has one. */
-  Optional<String> autoScalingGroupName();
+  Optional<String> autoScalingGroup();
 }

@@ -11,6 +11,7 @@ import io.nodepools.aws.kops.internal.cloud.KopsDriver;
 import io.nodepools.aws.kops.internal.cloud.Site;
 import io.nodepools.aws.kops.internal.store.StoredCluster;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.spi.Backend;
 import java.util.Optional;
@@ -55,7 +56,7 @@ public final class KopsNodepools {
      * Sets the connection to Kubernetes, such as that of {@link ClusterUpdater#connect}. Without
      * one the lock must be turned off, and only what needs no drain can be done.
      */
-    public Builder cluster(KubeCluster connection) {
+    public Builder kubernetes(KubeCluster connection) {
       cluster = Optional.of(connection);
       return this;
     }
@@ -78,10 +79,10 @@ public final class KopsNodepools {
           cluster.isPresent() || !lock.enabled(),
           "cluster",
           stored.name(),
-          "needs a connection, or else LockOptions.withoutLock()");
+          "needs a connection from kubernetes(...), or else LockOptions.withoutLock()");
       Site site = new Site(stored, binary.program(), Optional.of(aws));
       Cluster nodes = cluster.isPresent() ? cluster.get() : site.withoutAccess();
-      return Nodepools.of(new KopsDriver(site, nodes.port()), nodes, lock);
+      return Nodepools.of(new KopsDriver(site, ClusterPort.of(nodes)), nodes, lock);
     }
   }
 }

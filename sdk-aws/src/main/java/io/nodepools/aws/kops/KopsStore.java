@@ -19,8 +19,8 @@ import io.nodepools.aws.kops.internal.store.StoredCluster;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.SystemTime;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.internal.port.Timekeeper;
 import io.nodepools.spi.Call;
-import io.nodepools.spi.Timekeeper;
 import java.net.URI;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -109,9 +109,9 @@ public final class KopsStore implements AutoCloseable {
 
   /**
    * Deletes a cluster's files and <b>leaves its cloud resources running</b>; {@link
-   * ClusterUpdater#deleteCluster} deletes both. An absent cluster is no failure. It is refused if
-   * the cluster's files are not all its own and within this store, or include one that kops does
-   * not know.
+   * ClusterUpdater#terminate} deletes both. An absent cluster is no failure. It is refused if the
+   * cluster's files are not all its own and within this store, or include one that kops does not
+   * know.
    */
   public Result deleteClusterState(String name) {
     Address address = Address.ofCluster(name);

@@ -20,7 +20,7 @@ import io.nodepools.aws.testing.AwsFront;
 import io.nodepools.aws.testing.Moto;
 import io.nodepools.internal.ChildProcess;
 import io.nodepools.internal.Json;
-import io.nodepools.spi.Subscription;
+import io.nodepools.internal.port.Subscription;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.nio.file.Files;
@@ -105,7 +105,7 @@ class CreateIT extends InAnAccount {
   @Test
   void opensSshToTheNamedSourcesOnlyAndTakesAllThatItMadeAwayAgain() {
     String bastion = account.securityGroup("bastion");
-    SshAccess.Builder ssh = SshAccess.builder().publicKey(PUBLIC_KEY);
+    NodeSsh.Builder ssh = NodeSsh.builder().publicKey(PUBLIC_KEY);
     assertThat(
             pools
                 .plan(Change.create(group("ssh", EksSpec.managed().ssh(ssh.build()), 0)))
@@ -155,7 +155,7 @@ class CreateIT extends InAnAccount {
         group(
             "cut",
             withEverything(
-                SshAccess.builder().publicKey(PUBLIC_KEY).addSourceCidr("10.9.0.0/16").build()),
+                NodeSsh.builder().publicKey(PUBLIC_KEY).addSourceCidr("10.9.0.0/16").build()),
             0);
     crashAfter(lastWrite, () -> pools.create(options));
     pools.delete("cut");
@@ -282,7 +282,7 @@ class CreateIT extends InAnAccount {
                 .addGroupMetric("GroupMinSize")
                 .maxInstanceLifetime(Duration.ofDays(7))
                 .ssh(
-                    SshAccess.builder()
+                    NodeSsh.builder()
                         .publicKey(PUBLIC_KEY)
                         .addSourceCidr("10.0.0.0/8")
                         .addSourceSecurityGroup(closed)
@@ -517,10 +517,9 @@ class CreateIT extends InAnAccount {
                 EksSpec.selfManaged()
                     .amiFamily(AmiFamily.AMAZON_LINUX_2023)
                     .ami("ami-0123456789abcdef0"),
-            "is not a key pair",
-                EksSpec.managed().ssh(SshAccess.builder().keyName("absent").build()),
+            "is not a key pair", EksSpec.managed().ssh(NodeSsh.builder().keyName("absent").build()),
             "cannot be read",
-                EksSpec.managed().ssh(SshAccess.builder().publicKeyFile("absent.pub").build()))
+                EksSpec.managed().ssh(NodeSsh.builder().publicKeyFile("absent.pub").build()))
         .forEach(
             (message, spec) ->
                 assertRefused(
@@ -580,7 +579,7 @@ class CreateIT extends InAnAccount {
   @Test
   void dryRunExpandsSelectorsWritesNothingAndReadsBack(@TempDir Path directory) throws IOException {
     InstanceSelector.Builder selector =
-        InstanceSelector.builder().cpus(2).memoryGiB(4).gpus(0).allow("^(c5|t3)").deny("[dn]\\.");
+        InstanceSelector.builder().cpu(2).memoryGiB(4).gpus(0).allow("^(c5|t3)").deny("[dn]\\.");
     List<NodepoolOptions<EksSpec>> groups =
         List.of(
             group("x86", EksSpec.selfManaged().instanceSelector(selector.build()), 1),
@@ -589,7 +588,7 @@ class CreateIT extends InAnAccount {
                 EksSpec.managed()
                     .instanceSelector(
                         InstanceSelector.builder()
-                            .cpus(2)
+                            .cpu(2)
                             .memoryGiB(8)
                             .architecture("arm64")
                             .allow("^m6g\\.")
@@ -616,7 +615,7 @@ class CreateIT extends InAnAccount {
             pools.create(
                 group(
                     "any",
-                    EksSpec.managed().instanceSelector(InstanceSelector.builder().cpus(2).build()),
+                    EksSpec.managed().instanceSelector(InstanceSelector.builder().cpu(2).build()),
                     1)));
     assertRefused(
         Code.INVALID_ARGUMENT,
@@ -625,12 +624,11 @@ class CreateIT extends InAnAccount {
             pools.create(
                 group(
                     "none",
-                    EksSpec.managed()
-                        .instanceSelector(InstanceSelector.builder().cpus(999).build()),
+                    EksSpec.managed().instanceSelector(InstanceSelector.builder().cpu(999).build()),
                     1)));
   }
 
-  private static EksSpec.Builder withEverything(SshAccess ssh) {
+  private static EksSpec.Builder withEverything(NodeSsh ssh) {
     return EksSpec.managed()
         .ssh(ssh)
         .iam(

@@ -114,7 +114,7 @@ class EksOnTheFakeTest {
         .isThrownBy(() -> Volume.builder().type("gp2").throughput(200).build())
         .withMessageContaining("gp3 only");
     assertThatIllegalArgumentException()
-        .isThrownBy(() -> SshAccess.builder().keyName("k").addSourceCidr("10.0.0.0").build())
+        .isThrownBy(() -> NodeSsh.builder().keyName("k").addSourceCidr("10.0.0.0").build())
         .withMessageContaining("ssh.sourceCidrs");
     assertThatIllegalArgumentException()
         .isThrownBy(() -> NodeIam.builder().roleArn("arn:aws:iam::1:role/a").roleName("b").build())

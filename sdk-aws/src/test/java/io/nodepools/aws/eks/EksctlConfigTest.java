@@ -42,7 +42,7 @@ class EksctlConfigTest {
   void readsGroupsAsTheyAreWritten() {
     EksctlConfig config = read(SAMPLE);
 
-    assertThat(config.cluster()).isEqualTo("shop");
+    assertThat(config.clusterName()).isEqualTo("shop");
     assertThat(config.region()).contains("eu-west-1");
     assertThat(config.nodepools())
         .containsExactly(
@@ -75,10 +75,10 @@ class EksctlConfigTest {
                         .kubernetesVersion("1.30")
                         .privateNetworking(true)
                         .clusterSubnets(List.of("subnet-01", "subnet-02"))
-                        .instanceSelector(InstanceSelector.builder().cpus(2).memoryGiB(4).build())
+                        .instanceSelector(InstanceSelector.builder().cpu(2).memoryGiB(4).build())
                         .volume(Volume.ofGiB(20))
                         .ssh(
-                            SshAccess.builder()
+                            NodeSsh.builder()
                                 .publicKeyFile("~/.ssh/id_rsa.pub")
                                 .addSourceSecurityGroup("sg-1")
                                 .build())
@@ -240,7 +240,7 @@ class EksctlConfigTest {
       @ForAll("yamlNoise") String noise) {
     String damaged = SAMPLE.substring(0, at) + noise + SAMPLE.substring(at + cut);
     try {
-      assertThat(read(damaged).cluster()).isNotEmpty();
+      assertThat(read(damaged).clusterName()).isNotEmpty();
     } catch (NodepoolException refusal) {
       assertThat(refusal).hasMessageContaining(".yaml");
     }

@@ -36,7 +36,7 @@ class EksctlPeerIT extends InAnAccount {
             "self",
             EksSpec.selfManaged()
                 .addInstanceType("r5.large")
-                .ssh(SshAccess.builder().publicKey(PUBLIC_KEY).addSourceCidr("10.0.0.0/8").build())
+                .ssh(NodeSsh.builder().publicKey(PUBLIC_KEY).addSourceCidr("10.0.0.0/8").build())
                 .iam(NodeIam.builder().addAddOn(NodeIam.AddOn.AUTOSCALER).build())
                 .collectGroupMetrics(true),
             0));

@@ -68,7 +68,7 @@ abstract class InAnAccount {
     pools.list().stream()
         .map(Summary::name)
         .sorted(Comparator.reverseOrder())
-        .forEach(name -> pools.apply(Change.<EksSpec>delete(name).withoutDrain()));
+        .forEach(name -> pools.apply(Change.delete(name).withoutDrain()));
     account.authenticationMode("API_AND_CONFIG_MAP");
     account.mapRoles("");
   }

@@ -86,7 +86,7 @@ class OperationsIT extends InAnAccount {
         .allMatch(pool -> pool.createdAt().isPresent());
     assertThat(details("a"))
         .extracting(
-            EksDetails::cluster,
+            EksDetails::clusterName,
             EksDetails::kind,
             EksDetails::status,
             EksDetails::stackName,

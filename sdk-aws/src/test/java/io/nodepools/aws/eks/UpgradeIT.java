@@ -17,7 +17,7 @@ import io.nodepools.UpgradeOptions;
 import io.nodepools.aws.eks.standin.Account;
 import io.nodepools.aws.testing.AwsFront;
 import io.nodepools.internal.Json;
-import io.nodepools.spi.Subscription;
+import io.nodepools.internal.port.Subscription;
 import io.nodepools.testkit.Workload;
 import java.time.Duration;
 import java.util.List;
@@ -150,7 +150,7 @@ class UpgradeIT extends InAnAccount {
         Code.BLOCKED, "budget " + web.id(), () -> pools.upgrade("guarded", to("1.34").build()));
 
     Change<EksSpec> regardless =
-        Change.<EksSpec>upgrade("guarded", to("1.34").build())
+        Change.upgrade("guarded", to("1.34").build())
             .withDrain(DrainOptions.builder().waitOnBlockingBudgets(true).build());
     assertThat(failure(Code.BACKEND_FAILURE, () -> pools.apply(regardless)))
         .hasMessageContainingAll("PodEvictionFailure", "budget " + web.id());
@@ -282,7 +282,7 @@ class UpgradeIT extends InAnAccount {
   @Test
   void rollsEksctlsSelfManagedGroupAndFinishesAfterACrash() {
     other.selfManagedStack("old", account.role("old"), account.images.latestAl2023("1.33"));
-    Change<EksSpec> upgrade = Change.<EksSpec>upgrade("old", to("1.34").build()).withRollout(BRISK);
+    Change<EksSpec> upgrade = Change.upgrade("old", to("1.34").build()).withRollout(BRISK);
 
     crashAfter("autoscaling:DetachInstances", () -> pools.apply(upgrade));
     assertThat(pools.nodes("old"))

@@ -76,13 +76,13 @@ class DelegatedCallsTest {
 
   private static ClusterUpdateOptions.Builder onlyApply() {
     return ClusterUpdateOptions.builder()
-        .validate(ValidateOptions.builder().skip(true).build())
-        .rollingUpdate(RollingUpdateOptions.builder().skip(true).build())
+        .validate(ClusterValidateOptions.builder().skip(true).build())
+        .rollout(ClusterRolloutOptions.builder().skip(true).build())
         .skipPrune(true);
   }
 
   private static ClusterUpdateOptions.Builder noApply() {
-    return onlyApply().apply(ApplyOptions.builder().skip(true).build());
+    return onlyApply().apply(ClusterApplyOptions.builder().skip(true).build());
   }
 
   @Test
@@ -133,23 +133,25 @@ class DelegatedCallsTest {
 
   @Test
   void everyOptionBecomesAFlagAndEveryStepCanBeSkipped() {
-    ApplyOptions apply =
-        ApplyOptions.builder()
+    ClusterApplyOptions apply =
+        ClusterApplyOptions.builder()
             .allowKopsDowngrade(true)
             .putLifecycleOverride(
-                "SecurityGroup", ApplyOptions.Lifecycle.EXISTS_AND_WARN_IF_CHANGES)
-            .putLifecycleOverride("InternetGateway", ApplyOptions.Lifecycle.IGNORE)
+                "SecurityGroup", ClusterApplyOptions.Lifecycle.EXISTS_AND_WARN_IF_CHANGES)
+            .putLifecycleOverride("InternetGateway", ClusterApplyOptions.Lifecycle.IGNORE)
             .build();
-    RollingUpdateOptions roll =
-        RollingUpdateOptions.builder()
+    ClusterRolloutOptions roll =
+        ClusterRolloutOptions.builder()
             .failOnDrainError(false)
-            .failOnValidate(false)
-            .validateCount(5)
+            .failOnUnhealthy(false)
+            .healthPasses(5)
             .cloudOnly(true)
-            .force(true)
-            .validationTimeout(Duration.ofSeconds(1))
+            .replaceAll(true)
+            .healthTimeout(Duration.ofSeconds(1))
             .drain(
-                RollingUpdateOptions.kopsDrain().toBuilder().timeout(Duration.ofSeconds(2)).build())
+                ClusterRolloutOptions.kopsDrain().toBuilder()
+                    .timeout(Duration.ofSeconds(2))
+                    .build())
             .controlPlaneInterval(Duration.ofSeconds(3))
             .nodeInterval(Duration.ofSeconds(4))
             .bastionInterval(Duration.ofSeconds(5))
@@ -158,7 +160,7 @@ class DelegatedCallsTest {
 
     assertThat(updater.update(noApply().build()).result().changed()).isFalse();
     updater.update(onlyApply().apply(apply).build());
-    updater.update(noApply().rollingUpdate(roll).build());
+    updater.update(noApply().rollout(roll).build());
 
     assertThat(kops.commands())
         .containsExactly(
@@ -174,12 +176,12 @@ class DelegatedCallsTest {
 
   @Test
   void anOptionThatKopsHasNoFlagForIsRefusedBeforeTheApply() {
-    RollingUpdateOptions careful =
-        RollingUpdateOptions.builder().drain(DrainOptions.defaults()).build();
+    ClusterRolloutOptions careful =
+        ClusterRolloutOptions.builder().drain(DrainOptions.defaults()).build();
 
     refusal(
         Code.UNSUPPORTED,
-        () -> updater.update(ClusterUpdateOptions.builder().rollingUpdate(careful).build()));
+        () -> updater.update(ClusterUpdateOptions.builder().rollout(careful).build()));
     refusal(
         Code.UNSUPPORTED,
         () ->
@@ -194,9 +196,7 @@ class DelegatedCallsTest {
     ClusterUpdater without = updater(KopsBinary.at(directory.resolve("absent"))).build();
     assertThat(refusal(Code.CONFIGURATION, () -> without.update(ClusterUpdateOptions.defaults())))
         .hasMessageContainingAll("absent", "install kops");
-    refusal(
-        Code.CONFIGURATION,
-        () -> without.deleteCluster(DeleteOptions.defaults(), RunOptions.defaults()));
+    refusal(Code.CONFIGURATION, () -> without.terminate(CLUSTER));
 
     generated("kops-version.txt", "1.34.2");
     Map.of(
@@ -217,7 +217,7 @@ class DelegatedCallsTest {
             });
     kops.setVersion("1.33.0");
     ClusterUpdateOptions downgrade =
-        onlyApply().apply(ApplyOptions.builder().allowKopsDowngrade(true).build()).build();
+        onlyApply().apply(ClusterApplyOptions.builder().allowKopsDowngrade(true).build()).build();
     assertThat(refusal(Code.CONFIGURATION, () -> updater.update(downgrade)))
         .hasMessageContaining("Kubernetes 1.34.3 needs kops 1.34");
     assertThat(kops.commands()).isEmpty();
@@ -231,7 +231,7 @@ class DelegatedCallsTest {
                 "error: quota exceeded for " + run.environment().get("AWS_SECRET_ACCESS_KEY")));
     List<String> heard = new ArrayList<>();
     ClusterUpdater withSecret =
-        updater(kops.binary().withVariable("AWS_SECRET_ACCESS_KEY", "hunter2hunter2")).build();
+        updater(kops.binary().withEnvironment("AWS_SECRET_ACCESS_KEY", "hunter2hunter2")).build();
 
     NodepoolException failure =
         failure(
@@ -277,7 +277,7 @@ class DelegatedCallsTest {
 
   @Test
   void kopsGetsItsVariablesAndAKubeconfigThatGoesAfterwards() {
-    updater(kops.binary().withVariable("KOPS_FEATURE_FLAGS", "Azure")).build().validate();
+    updater(kops.binary().withEnvironment("KOPS_FEATURE_FLAGS", "Azure")).build().validate();
 
     Map<String, String> signIn = kops.invocations().get(0).environment();
     assertThat(signIn)
@@ -294,7 +294,8 @@ class DelegatedCallsTest {
     assertThat(List.of(found.type(), found.name(), found.instanceGroup().orElseThrow()))
         .containsExactly("Node", "n1", "nodes");
 
-    ValidateOptions.Builder brief = ValidateOptions.builder().pollInterval(Duration.ofMillis(10));
+    ClusterValidateOptions.Builder brief =
+        ClusterValidateOptions.builder().pollInterval(Duration.ofMillis(10));
     ClusterUpdateOptions impatient =
         ClusterUpdateOptions.builder()
             .validate(brief.timeout(Duration.ofMillis(1)).build())
@@ -371,25 +372,28 @@ class DelegatedCallsTest {
 
   @Test
   void deletionIsCheckedFirstAndPassesOnItsOptions() throws IOException {
-    DeleteOptions options =
-        DeleteOptions.builder()
-            .count(3)
-            .interval(Duration.ofSeconds(2))
+    TerminateOptions options =
+        TerminateOptions.builder()
+            .maxIdlePasses(3)
+            .pollInterval(Duration.ofSeconds(2))
             .timeout(Duration.ZERO)
             .build();
     generated("notes.txt", "mine");
-    assertThat(refusal(Code.BLOCKED, () -> updater.deleteCluster(options, RunOptions.defaults())))
+    assertThat(refusal(Code.INVALID_ARGUMENT, () -> updater.terminate("other.example.com")))
+        .hasMessageContaining("confirmation");
+    assertThat(
+            refusal(Code.BLOCKED, () -> updater.terminate(CLUSTER, options, RunOptions.defaults())))
         .hasMessageContaining("notes.txt");
     assertThat(kops.commands()).isEmpty();
     Files.delete(directory.resolve("store").resolve(CLUSTER).resolve("notes.txt"));
 
     kops.behave(run -> run.fail("not making progress deleting resources"));
-    failure(Code.BACKEND_FAILURE, () -> updater.deleteCluster(options, RunOptions.defaults()));
+    failure(Code.BACKEND_FAILURE, () -> updater.terminate(CLUSTER, options, RunOptions.defaults()));
     assertThat(store.findCluster(CLUSTER)).isPresent();
 
     kops.behave(run -> store.deleteClusterState(CLUSTER).changed() ? 0 : 1);
-    assertThat(updater.deleteCluster(options, RunOptions.defaults()).changed()).isTrue();
-    assertThat(updater.deleteCluster(options, RunOptions.defaults()).changed()).isFalse();
+    assertThat(updater.terminate(CLUSTER, options, RunOptions.defaults()).changed()).isTrue();
+    assertThat(updater.terminate(CLUSTER, options, RunOptions.defaults()).changed()).isFalse();
     assertThat(kops.commands())
         .hasSize(2)
         .containsOnly("delete cluster --yes --count=3 --interval=2000ms --wait=0ms");

@@ -76,14 +76,14 @@ abstract class InALab {
         .toList();
   }
 
-  static RollingUpdateOptions.Builder rolling() {
-    return RollingUpdateOptions.builder().validateCount(1).validateInterval(BRISK);
+  static ClusterRolloutOptions.Builder rolling() {
+    return ClusterRolloutOptions.builder().healthPasses(1).healthInterval(BRISK);
   }
 
   static ClusterUpdateOptions whole() {
     return ClusterUpdateOptions.builder()
-        .validate(ValidateOptions.builder().pollInterval(BRISK).build())
-        .rollingUpdate(rolling().build())
+        .validate(ClusterValidateOptions.builder().pollInterval(BRISK).build())
+        .rollout(rolling().build())
         .build();
   }
 }

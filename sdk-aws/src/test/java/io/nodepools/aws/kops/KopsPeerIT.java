@@ -13,7 +13,6 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import com.google.gson.JsonParser;
 import io.nodepools.NodepoolException;
-import io.nodepools.RunOptions;
 import io.nodepools.Taint;
 import io.nodepools.aws.AwsConnection;
 import io.nodepools.aws.testing.Moto;
@@ -218,20 +217,20 @@ echo 'grüß'
       updater.update(
           ClusterUpdateOptions.builder()
               .apply(
-                  ApplyOptions.builder()
+                  ClusterApplyOptions.builder()
                       .allowKopsDowngrade(true)
-                      .putLifecycleOverride("SecurityGroup", ApplyOptions.Lifecycle.IGNORE)
+                      .putLifecycleOverride("SecurityGroup", ClusterApplyOptions.Lifecycle.IGNORE)
                       .build())
-              .rollingUpdate(
-                  RollingUpdateOptions.builder()
-                      .force(true)
+              .rollout(
+                  ClusterRolloutOptions.builder()
+                      .replaceAll(true)
                       .controlPlaneInterval(pause)
                       .nodeInterval(pause)
                       .bastionInterval(pause)
                       .postDrainDelay(pause)
                       .build())
               .build());
-      updater.deleteCluster(DeleteOptions.defaults(), RunOptions.defaults());
+      updater.terminate(CLUSTER);
 
       Set<String> commands = new TreeSet<>(scripted.commands());
       commands.add("update cluster --instance-group=nodes");

@@ -25,7 +25,7 @@ import io.nodepools.autoscale.CloudProvider;
 import io.nodepools.aws.testing.AwsFront;
 import io.nodepools.aws.testing.InstanceNodes;
 import io.nodepools.aws.testing.Moto;
-import io.nodepools.spi.Subscription;
+import io.nodepools.internal.port.Subscription;
 import io.nodepools.testkit.Workload;
 import io.nodepools.testkit.Workloads;
 import java.io.IOException;
@@ -78,7 +78,7 @@ class KopsPoolsIT extends InALab {
     Summary summary = pools.find("web").orElseThrow();
     assertThat(summary.size()).isEqualTo(WEB.size());
     assertThat(summary.status()).isEqualTo(Summary.Status.READY);
-    assertThat(summary.details(KopsDetails.class).orElseThrow().autoScalingGroupName())
+    assertThat(summary.details(KopsDetails.class).orElseThrow().autoScalingGroup())
         .contains("web." + lab.name);
     assertThat(lab.kops.commands())
         .containsOnly("update cluster --yes --create-kube-config=false --instance-group=web");
@@ -116,7 +116,7 @@ class KopsPoolsIT extends InALab {
         .hasMessageContaining("subnet");
     try (Nodepools<KopsSpec> without =
         KopsNodepools.builder(lab.store, lab.name, lab.aws)
-            .cluster(lab.cluster)
+            .kubernetes(lab.cluster)
             .binary(KopsBinary.at(lab.folder.resolve("absent")))
             .build()) {
       assertThat(refusal(Code.CONFIGURATION, () -> without.create(WEB)))

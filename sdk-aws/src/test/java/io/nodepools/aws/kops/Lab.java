@@ -81,11 +81,14 @@ final class Lab implements AutoCloseable {
   }
 
   Nodepools<KopsSpec> pools() {
-    return KopsNodepools.builder(store, name, aws).cluster(cluster).binary(kops.binary()).build();
+    return KopsNodepools.builder(store, name, aws)
+        .kubernetes(cluster)
+        .binary(kops.binary())
+        .build();
   }
 
   ClusterUpdater.Builder updater() {
-    return ClusterUpdater.builder(store, name).aws(aws).cluster(cluster).binary(kops.binary());
+    return ClusterUpdater.builder(store, name).aws(aws).kubernetes(cluster).binary(kops.binary());
   }
 
   void setVersion(String version) {

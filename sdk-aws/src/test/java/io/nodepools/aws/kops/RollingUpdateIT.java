@@ -23,8 +23,8 @@ import io.nodepools.Result;
 import io.nodepools.aws.testing.AwsFront;
 import io.nodepools.internal.SystemTime;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.internal.port.Subscription;
 import io.nodepools.kube.KubeCluster;
-import io.nodepools.spi.Subscription;
 import io.nodepools.testkit.DisruptionBudget;
 import io.nodepools.testkit.Workload;
 import io.nodepools.testkit.Workloads;
@@ -55,12 +55,12 @@ class RollingUpdateIT extends InALab {
     return "TerminateInstanceInAutoScalingGroup " + instance;
   }
 
-  private Result roll(RollingUpdateOptions.Builder options) {
+  private Result roll(ClusterRolloutOptions.Builder options) {
     ClusterUpdateOptions onlyRoll =
         ClusterUpdateOptions.builder()
-            .apply(ApplyOptions.builder().skip(true).build())
-            .validate(ValidateOptions.builder().skip(true).build())
-            .rollingUpdate(options.build())
+            .apply(ClusterApplyOptions.builder().skip(true).build())
+            .validate(ClusterValidateOptions.builder().skip(true).build())
+            .rollout(options.build())
             .build();
     return lab.updater().build().update(onlyRoll, listening()).result();
   }
@@ -125,7 +125,7 @@ class RollingUpdateIT extends InALab {
         .anyMatch(warning -> warning.contains("keep the old docker config"));
     assertThat(steps()).noneMatch(step -> step.startsWith("Pause"));
     List<String> current = lab.nodeNames("nodes");
-    assertThat(roll(rolling().force(true)).removedNodes())
+    assertThat(roll(rolling().replaceAll(true)).removedNodes())
         .containsExactlyInAnyOrderElementsOf(current);
   }
 
@@ -192,7 +192,7 @@ class RollingUpdateIT extends InALab {
           return next.apply(request);
         });
 
-    assertThat(writesDuring(() -> roll(rolling().validateCount(2))))
+    assertThat(writesDuring(() -> roll(rolling().healthPasses(2))))
         .containsExactly("TerminateInstances " + old);
 
     assertThat(lab.instances("nodes")).hasSize(2);
@@ -206,10 +206,10 @@ class RollingUpdateIT extends InALab {
     String pod = Workloads.on(lab.cluster).pods(app).get(0).id();
     List<String> old = lab.nodeNames("nodes");
     lab.outdate("nodes");
-    RollingUpdateOptions.Builder brief =
+    ClusterRolloutOptions.Builder brief =
         rolling()
             .drain(
-                RollingUpdateOptions.kopsDrain().toBuilder()
+                ClusterRolloutOptions.kopsDrain().toBuilder()
                     .timeout(Duration.ofSeconds(3))
                     .build());
     assertThat(lab.updater().build().plan(whole()).blockers())
@@ -241,11 +241,11 @@ class RollingUpdateIT extends InALab {
             "--overrides",
             "{\"spec\":{\"priorityClassName\":\"system-cluster-critical\",\"nodeSelector\":{\"no\":\"where\"}}}");
     try {
-      RollingUpdateOptions.Builder brief = rolling().validationTimeout(Duration.ofMillis(700));
+      ClusterRolloutOptions.Builder brief = rolling().healthTimeout(Duration.ofMillis(700));
       assertThat(refusal(Code.UNHEALTHY, () -> roll(brief)))
           .hasMessageContaining("kube-system/dns");
 
-      Result waived = roll(brief.failOnValidate(false));
+      Result waived = roll(brief.failOnUnhealthy(false));
       assertThat(waived.removedNodes()).isEqualTo(old);
       assertThat(waived.warnings()).anyMatch(warning -> warning.contains("kube-system/dns"));
     } finally {
@@ -258,7 +258,7 @@ class RollingUpdateIT extends InALab {
     lab.given(paced(1, Map.of("maxSurge", 0)));
     lab.outdate("nodes");
 
-    List<AwsFront.Request> requests = lab.front.during(() -> roll(rolling().validateCount(4)));
+    List<AwsFront.Request> requests = lab.front.during(() -> roll(rolling().healthPasses(4)));
 
     // Only a validation lists all of the cluster's groups.
     assertThat(requests.stream().dropWhile(request -> !request.action().contains("Terminate")))
@@ -284,7 +284,7 @@ class RollingUpdateIT extends InALab {
             cordonedWhileDraining.add(
                 lab.cluster.nodes(NodeSelection.named(lab.nodeNames("nodes"))).get(0).cordoned()));
 
-    assertThat(writesDuring(() -> roll(rolling().force(true))))
+    assertThat(writesDuring(() -> roll(rolling().replaceAll(true))))
         .containsExactly(
             ended(control),
             "DeregisterTargets " + worker,
@@ -304,11 +304,11 @@ class RollingUpdateIT extends InALab {
         .protect(DisruptionBudget.minAvailable(deploy("nodes", 1), Amount.of(1)));
     String worker = lab.instances("nodes").get(0);
     DrainOptions brief =
-        RollingUpdateOptions.kopsDrain().toBuilder().timeout(Duration.ofSeconds(1)).build();
+        ClusterRolloutOptions.kopsDrain().toBuilder().timeout(Duration.ofSeconds(1)).build();
 
     assertThat(
             writesDuring(
-                () -> failure(Code.TIMEOUT, () -> roll(rolling().force(true).drain(brief)))))
+                () -> failure(Code.TIMEOUT, () -> roll(rolling().replaceAll(true).drain(brief)))))
         .containsExactly(
             "DeregisterTargets " + worker,
             "DeregisterInstancesFromLoadBalancer " + worker,
@@ -390,8 +390,8 @@ class RollingUpdateIT extends InALab {
     lab.outdate("nodes");
     ClusterUpdateOptions options =
         ClusterUpdateOptions.builder()
-            .validate(ValidateOptions.builder().skip(true).build())
-            .rollingUpdate(rolling().cloudOnly(true).build())
+            .validate(ClusterValidateOptions.builder().skip(true).build())
+            .rollout(rolling().cloudOnly(true).build())
             .build();
     KubeCluster closed = PLANE.get().connect();
     closed.close();
@@ -400,7 +400,12 @@ class RollingUpdateIT extends InALab {
         writesDuring(
             () ->
                 assertThat(
-                        lab.updater().cluster(closed).build().update(options).result().warnings())
+                        lab.updater()
+                            .kubernetes(closed)
+                            .build()
+                            .update(options)
+                            .result()
+                            .warnings())
                     .anyMatch(warning -> warning.contains("without a drain")));
 
     assertThat(writes).containsExactlyInAnyOrder(ended(old.get(0)), ended(old.get(1)));

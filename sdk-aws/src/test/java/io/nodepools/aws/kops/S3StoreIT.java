@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 
 import io.nodepools.NodepoolException.Code;
-import io.nodepools.RunOptions;
 import io.nodepools.aws.testing.AwsFront;
 import io.nodepools.aws.testing.Moto;
 import java.net.URI;
@@ -192,10 +191,7 @@ class S3StoreIT extends StoreContract {
     try (ScriptedKops kops = new ScriptedKops(directory)) {
       kops.behave(run -> store.deleteClusterState(CLUSTER).changed() ? 0 : 1);
 
-      ClusterUpdater.builder(store, CLUSTER)
-          .binary(kops.binary())
-          .build()
-          .deleteCluster(DeleteOptions.defaults(), RunOptions.defaults());
+      ClusterUpdater.builder(store, CLUSTER).binary(kops.binary()).build().terminate(CLUSTER);
 
       assertThat(kops.invocations().get(0).flag("--state")).contains(root());
       assertThat(kops.invocations().get(0).environment())

@@ -42,8 +42,8 @@ class UpdateHazardsTest {
   void nothingIsPrunedWithoutARoll() {
     ClusterUpdateOptions options =
         ClusterUpdateOptions.builder()
-            .validate(ValidateOptions.builder().skip(true).build())
-            .rollingUpdate(RollingUpdateOptions.builder().skip(true).build())
+            .validate(ClusterValidateOptions.builder().skip(true).build())
+            .rollout(ClusterRolloutOptions.builder().skip(true).build())
             .build();
 
     Result result = updater.update(options).result();

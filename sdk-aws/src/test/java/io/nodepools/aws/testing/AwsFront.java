@@ -9,7 +9,7 @@ import com.sun.net.httpserver.HttpServer;
 import io.nodepools.aws.AwsConnection;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.Threads;
-import io.nodepools.spi.Subscription;
+import io.nodepools.internal.port.Subscription;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;

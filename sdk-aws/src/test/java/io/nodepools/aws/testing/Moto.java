@@ -3,7 +3,7 @@ package io.nodepools.aws.testing;
 import io.nodepools.aws.AwsConnection;
 import io.nodepools.internal.SystemTime;
 import io.nodepools.internal.engine.Calls;
-import io.nodepools.testkit.LocalTools;
+import io.nodepools.testkit.internal.LocalTools;
 import io.nodepools.testkit.internal.Supervisor;
 import java.io.IOException;
 import java.io.UncheckedIOException;

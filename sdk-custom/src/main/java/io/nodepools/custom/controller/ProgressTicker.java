@@ -4,7 +4,7 @@ import io.nodepools.LockOptions;
 import io.nodepools.NodepoolException;
 import io.nodepools.ProgressEvent;
 import io.nodepools.RunOptions;
-import io.nodepools.spi.Subscription;
+import io.nodepools.internal.port.Subscription;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;

@@ -4,10 +4,11 @@ import io.nodepools.LockOptions;
 import io.nodepools.custom.JobRunner;
 import io.nodepools.custom.KubesprayCluster;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.internal.port.ClusterPort;
+import io.nodepools.internal.port.Timekeeper;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.kube.internal.KubeApi;
 import io.nodepools.spi.Call;
-import io.nodepools.spi.Timekeeper;
 import java.time.Duration;
 import java.util.Set;
 
@@ -29,7 +30,7 @@ record Settings(
   }
 
   Timekeeper time() {
-    return management.port().time();
+    return ClusterPort.of(management).time();
   }
 
   Call call() {

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.nodepools.NodepoolException;
 import io.nodepools.internal.Threads;
-import io.nodepools.spi.Subscription;
+import io.nodepools.internal.port.Subscription;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;

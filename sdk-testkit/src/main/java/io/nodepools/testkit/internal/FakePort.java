@@ -2,16 +2,16 @@ package io.nodepools.testkit.internal;
 
 import io.nodepools.ClusterNode;
 import io.nodepools.internal.LabelSelector;
-import io.nodepools.spi.Budget;
+import io.nodepools.internal.port.Budget;
+import io.nodepools.internal.port.ClusterPod;
+import io.nodepools.internal.port.ClusterPort;
+import io.nodepools.internal.port.EvictionReply;
+import io.nodepools.internal.port.Lease;
+import io.nodepools.internal.port.PodWatcher;
+import io.nodepools.internal.port.Subscription;
+import io.nodepools.internal.port.Timekeeper;
 import io.nodepools.spi.Call;
-import io.nodepools.spi.ClusterPod;
-import io.nodepools.spi.ClusterPort;
-import io.nodepools.spi.EvictionReply;
-import io.nodepools.spi.Lease;
 import io.nodepools.spi.NodeEdit;
-import io.nodepools.spi.PodWatcher;
-import io.nodepools.spi.Subscription;
-import io.nodepools.spi.Timekeeper;
 import io.nodepools.testkit.Write;
 import java.time.Duration;
 import java.util.Collection;
@@ -42,7 +42,7 @@ public final class FakePort implements ClusterPort {
   }
 
   @Override
-  public String version(Call call) {
+  public String kubernetesVersion(Call call) {
     return world.request(world::version);
   }
 

@@ -1,8 +1,8 @@
 package io.nodepools.testkit.internal;
 
-import io.nodepools.spi.ClusterPod;
 import io.nodepools.testkit.DisruptionBudget;
 import io.nodepools.testkit.Workload;
+import io.nodepools.testkit.WorkloadPod;
 import io.nodepools.testkit.Workloads;
 import java.time.Duration;
 import java.util.List;
@@ -41,7 +41,7 @@ public final class FakeWorkloads implements Workloads {
   @Override
   public void settle(Workload workload) {
     Duration job = workload.kind() == Workload.Kind.JOB ? Pods.JOB_LENGTH : Duration.ZERO;
-    boolean stopping = pods(workload).stream().anyMatch(pod -> pod.deletionDeadline().isPresent());
+    boolean stopping = pods(workload).stream().anyMatch(WorkloadPod::terminating);
     world
         .time()
         .advance(
@@ -49,12 +49,13 @@ public final class FakeWorkloads implements Workloads {
   }
 
   @Override
-  public List<ClusterPod> pods(Workload workload) {
+  public List<WorkloadPod> pods(Workload workload) {
     return world.read(
         () ->
             world.pods().workload(workload).stream()
                 .flatMap(found -> found.pods().stream())
                 .map(SimPod::state)
+                .map(SeenPod::of)
                 .toList());
   }
 

@@ -7,6 +7,8 @@ import io.nodepools.ClusterNode;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.internal.port.ClusterPod;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.kube.internal.KubeApi;
 import io.nodepools.kube.internal.KubeObjects;
@@ -15,11 +17,10 @@ import io.nodepools.kube.internal.Reply;
 import io.nodepools.kube.internal.Resource;
 import io.nodepools.kube.internal.Verb;
 import io.nodepools.spi.Call;
-import io.nodepools.spi.ClusterPod;
-import io.nodepools.spi.ClusterPort;
 import io.nodepools.testkit.DisruptionBudget;
 import io.nodepools.testkit.Workload;
 import io.nodepools.testkit.Workload.Kind;
+import io.nodepools.testkit.WorkloadPod;
 import io.nodepools.testkit.Workloads;
 import java.time.Duration;
 import java.util.List;
@@ -37,7 +38,7 @@ public final class KubeWorkloads implements Workloads {
 
   public KubeWorkloads(KubeCluster cluster) {
     this.api = KubeApi.of(cluster);
-    this.port = cluster.port();
+    this.port = ClusterPort.of(cluster);
     this.call = Calls.background(port.time());
   }
 
@@ -122,10 +123,11 @@ public final class KubeWorkloads implements Workloads {
   }
 
   @Override
-  public List<ClusterPod> pods(Workload workload) {
+  public List<WorkloadPod> pods(Workload workload) {
     return labelled(Resource.PODS, workload).stream()
         .map(KubeObjects::pod)
         .filter(pod -> !pod.node().isEmpty())
+        .map(SeenPod::of)
         .toList();
   }
 

@@ -4,13 +4,14 @@ import com.google.gson.JsonObject;
 import io.nodepools.NodepoolException;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.internal.port.ClusterPort;
+import io.nodepools.internal.port.Subscription;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.kube.internal.KubeApi;
 import io.nodepools.kube.internal.KubeObjects;
 import io.nodepools.kube.internal.Query;
 import io.nodepools.kube.internal.Resource;
 import io.nodepools.kube.internal.Watch;
-import io.nodepools.spi.Subscription;
 import io.nodepools.testkit.Workload;
 import java.util.HashSet;
 import java.util.List;
@@ -29,7 +30,7 @@ public final class ReadyTracker implements AutoCloseable {
     watch =
         KubeApi.of(cluster)
             .watch(
-                Calls.background(cluster.port().time()),
+                Calls.background(ClusterPort.of(cluster).time()),
                 pods,
                 ReadyTracker::uidIfReady,
                 new Counter());

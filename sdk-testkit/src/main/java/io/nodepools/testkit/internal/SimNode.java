@@ -2,7 +2,7 @@ package io.nodepools.testkit.internal;
 
 import io.nodepools.ClusterNode;
 import io.nodepools.Taint;
-import io.nodepools.spi.PodWatcher;
+import io.nodepools.internal.port.PodWatcher;
 import io.nodepools.testkit.Workload;
 import java.util.ArrayList;
 import java.util.Comparator;

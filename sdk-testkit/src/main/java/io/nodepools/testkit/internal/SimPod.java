@@ -1,6 +1,6 @@
 package io.nodepools.testkit.internal;
 
-import io.nodepools.spi.ClusterPod;
+import io.nodepools.internal.port.ClusterPod;
 
 /** A pod of the fake that has been bound to a node. */
 final class SimPod {

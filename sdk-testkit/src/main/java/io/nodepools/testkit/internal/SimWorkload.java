@@ -1,7 +1,7 @@
 package io.nodepools.testkit.internal;
 
-import io.nodepools.spi.Budget;
-import io.nodepools.spi.ClusterPod;
+import io.nodepools.internal.port.Budget;
+import io.nodepools.internal.port.ClusterPod;
 import io.nodepools.testkit.DisruptionBudget;
 import io.nodepools.testkit.Workload;
 import io.nodepools.testkit.Workload.Kind;

@@ -1,7 +1,7 @@
 package io.nodepools.testkit.internal;
 
-import io.nodepools.spi.Subscription;
-import io.nodepools.spi.Timekeeper;
+import io.nodepools.internal.port.Subscription;
+import io.nodepools.internal.port.Timekeeper;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;

@@ -8,6 +8,7 @@ import io.nodepools.NodepoolException.Code;
 import io.nodepools.NodepoolOptions;
 import io.nodepools.Summary;
 import io.nodepools.internal.Text;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.kube.internal.KubeApi;
 import io.nodepools.spi.Backend;
@@ -37,8 +38,8 @@ public final class VirtualDriver implements NodepoolDriver<VirtualSpec> {
   public VirtualDriver(
       KubeCluster cluster, Optional<KubeletOptions> embedded, Optional<String> kwokImage) {
     KubeApi api = KubeApi.of(cluster);
-    this.helm = new HelmStore(api, cluster.port().time());
-    this.nodes = new VirtualNodes(api, cluster.port(), embedded.isPresent());
+    this.helm = new HelmStore(api, ClusterPort.of(cluster).time());
+    this.nodes = new VirtualNodes(api, ClusterPort.of(cluster), embedded.isPresent());
     this.controller = new KwokController(api, helm, kwokImage);
     this.kubelet =
         embedded.map(

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class KubemarkSpec {
   /** The label whose value, on each ReplicationController, pod and Node, names the pool. */
-  public static final String GROUP_LABEL = "autoscaling.k8s.io/nodegroup";
+  public static final String POOL_LABEL = "autoscaling.k8s.io/nodegroup";
 
   private final Optional<String> podTemplate;
   private final Optional<String> copiedNode;

@@ -104,7 +104,7 @@ class KubemarkIT {
         .allSatisfy(
             controller -> {
               String name = KubeObjects.name(controller);
-              Map<String, String> labels = Map.of(KubemarkSpec.GROUP_LABEL, "web", "name", name);
+              Map<String, String> labels = Map.of(KubemarkSpec.POOL_LABEL, "web", "name", name);
               assertThat(name).matches("web-[0-9]{19}");
               assertThat(Json.map(controller, "metadata", "labels")).isEqualTo(labels);
               assertThat(Json.map(controller, "spec", "template", "metadata", "labels"))
@@ -116,8 +116,8 @@ class KubemarkIT {
         .containsEntry("example.com/gpu", 2L)
         .isEqualTo(node.allocatable());
     assertThat(template.taints()).isEqualTo(node.taints());
-    assertThat(template.labels()).containsEntry(KubemarkSpec.GROUP_LABEL, "web");
-    assertThat(outer.nodes(NodeSelection.matching(KubemarkSpec.GROUP_LABEL))).isEmpty();
+    assertThat(template.labels()).containsEntry(KubemarkSpec.POOL_LABEL, "web");
+    assertThat(outer.nodes(NodeSelection.matching(KubemarkSpec.POOL_LABEL))).isEmpty();
   }
 
   @Test
@@ -163,7 +163,7 @@ class KubemarkIT {
 
     ClusterNode node = pools.nodes("copy").get(0).node().orElseThrow();
     assertThat(node.labels())
-        .containsEntry(KubemarkSpec.GROUP_LABEL, "copy")
+        .containsEntry(KubemarkSpec.POOL_LABEL, "copy")
         .doesNotContainKey("tier");
     assertThat(node.allocatable()).containsEntry("pods", 50L);
     assertThat(pools.create(copy).changed()).isFalse();
@@ -198,7 +198,7 @@ class KubemarkIT {
             Resource.NODES,
             Json.object(
                 "metadata",
-                Map.of("name", "real", "labels", Map.of(KubemarkSpec.GROUP_LABEL, "web"))));
+                Map.of("name", "real", "labels", Map.of(KubemarkSpec.POOL_LABEL, "web"))));
     pools.create(pool("web", Size.of(1)).build());
 
     assertThatThrownBy(() -> pools.removeNodes("web", List.of("real")))
@@ -256,7 +256,7 @@ class KubemarkIT {
     assertThat(nodeNames()).containsExactly(first.get(1));
 
     inSteps(
-        Change.<KubemarkSpec>replace("web", first.subList(1, 2))
+        Change.replace("web", first.subList(1, 2))
             .withRollout(RolloutOptions.builder().healthInterval(Duration.ofMillis(100)).build()));
     assertThat(nodeNames()).hasSize(1).doesNotContainAnyElementsOf(first);
     assertThat(controllers()).hasSize(1);
@@ -341,10 +341,10 @@ class KubemarkIT {
   }
 
   private void createByHand(String name, String group, String nodeGroup, int replicas) {
-    Map<String, String> labels = Map.of(KubemarkSpec.GROUP_LABEL, group, "name", name);
+    Map<String, String> labels = Map.of(KubemarkSpec.POOL_LABEL, group, "name", name);
     String script =
         "/kubemark --morph=kubelet --name=$(NODE_NAME) --node-labels=disk=ssd,%s=%s 1>>/dev/null"
-            .formatted(KubemarkSpec.GROUP_LABEL, nodeGroup);
+            .formatted(KubemarkSpec.POOL_LABEL, nodeGroup);
     Map<String, Object> container =
         Map.of("name", "k", "image", "k:v1.33.0", "command", List.of("/bin/sh", "-c", script));
     Map<String, Object> template =
@@ -370,7 +370,7 @@ class KubemarkIT {
   }
 
   private static List<String> nodeNames() {
-    return inner.nodes(NodeSelection.matching(KubemarkSpec.GROUP_LABEL)).stream()
+    return inner.nodes(NodeSelection.matching(KubemarkSpec.POOL_LABEL)).stream()
         .map(ClusterNode::name)
         .toList();
   }

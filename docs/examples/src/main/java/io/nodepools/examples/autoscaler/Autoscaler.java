@@ -121,7 +121,7 @@ public final class Autoscaler {
   private static List<Room> rooms(NodeGroup group, Map<String, List<Pod>> byNode) {
     List<Room> rooms = new ArrayList<>();
     for (Instance instance : group.instances()) {
-      if (instance.state() != Instance.State.DELETING && instance.error().isEmpty()) {
+      if (instance.state() != Instance.State.DELETING && instance.failure().isEmpty()) {
         instance
             .node()
             .or(group::templateNode)

@@ -40,7 +40,7 @@ public final class EksBackend implements Backend<EksSpec> {
     InstanceSelector selector =
         spec.instanceSelector().orElseGet(() -> InstanceSelector.builder().build());
     return NodeShape.of(
-            selector.cpus().orElse(2),
+            selector.cpu().orElse(2),
             Math.max(1, selector.memoryMiB().orElse(8192) / 1024),
             spec.maxPods().orElse(29))
         .machineType(

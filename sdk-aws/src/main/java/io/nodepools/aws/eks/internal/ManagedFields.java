@@ -147,7 +147,7 @@ public final class ManagedFields {
         .forEach(
             rule ->
                 repair.addRule(
-                    new NodeRepair.Rule(
+                    NodeRepair.Rule.of(
                         rule.nodeMonitoringCondition(),
                         rule.nodeUnhealthyReason(),
                         rule.minRepairWaitTimeMins(),

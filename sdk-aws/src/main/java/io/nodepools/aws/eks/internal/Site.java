@@ -70,7 +70,7 @@ public record Site(
   }
 
   public boolean hasAccess() {
-    return kubernetes.port().hasAccess();
+    return kubernetes.access().hasAccess();
   }
 
   /** The API server, or a refusal that says what needed it. */

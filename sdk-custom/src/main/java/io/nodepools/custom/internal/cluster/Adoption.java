@@ -62,7 +62,7 @@ final class Adoption {
             .site()
             .connector()
             .apply(AdminKubeconfig.render(session.site().name(), asked, kubeconfig))) {
-      nodes = Session.byName(cluster.port().nodesMatching(session.call(), ""));
+      nodes = Session.byName(cluster.access().nodesMatching(session.call(), ""));
     }
     Roles roles = new Roles(guess.spec());
     List<String> missing =

@@ -51,17 +51,17 @@ public final class ClusterCalls {
   }
 
   public Plan planTermination(String confirmation, DeadMachines dead) {
-    confirm(confirmation);
+    Checks.confirmation(confirmation, site.name());
     return plan(Termination.intent(site, dead));
   }
 
   public Result terminate(String confirmation, DeadMachines dead, RunOptions run) {
-    confirm(confirmation);
+    Checks.confirmation(confirmation, site.name());
     return apply(Termination.intent(site, dead), Optional.empty(), run);
   }
 
   public Result forget(String confirmation) {
-    confirm(confirmation);
+    Checks.confirmation(confirmation, site.name());
     Intent intent =
         new Intent(
             "forget cluster " + site.name(),
@@ -116,16 +116,6 @@ public final class ClusterCalls {
 
   public Nodepools<KubespraySpec> nodepools(DeadMachines dead) {
     return PoolDriver.open(site, site.connector().apply(kubeconfig()), dead);
-  }
-
-  private void confirm(String confirmation) {
-    if (!site.name().equals(confirmation)) {
-      throw Versions.invalid(
-          "The confirmation must be the cluster's name, "
-              + site.name()
-              + ", and not "
-              + Text.quote(confirmation));
-    }
   }
 
   private Plan plan(Intent intent) {

@@ -10,6 +10,7 @@ import io.nodepools.custom.internal.state.Member;
 import io.nodepools.custom.internal.state.Transitions;
 import io.nodepools.internal.engine.Calls;
 import io.nodepools.internal.engine.NodeEngine;
+import io.nodepools.internal.port.ClusterPort;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -94,6 +95,6 @@ final class Drains {
   }
 
   private NodeEngine engine() {
-    return new NodeEngine(session.cluster().port());
+    return new NodeEngine(ClusterPort.of(session.cluster()));
   }
 }

@@ -150,7 +150,7 @@ final class Membership {
         .call()
         .forEach(
             session.nodes(machines).values().stream().filter(node -> !node.cordoned()).toList(),
-            node -> session.cluster().port().edit(session.call(), node, edit));
+            node -> session.cluster().access().edit(session.call(), node, edit));
   }
 
   private boolean isForeign(String name, Roles wanted) {

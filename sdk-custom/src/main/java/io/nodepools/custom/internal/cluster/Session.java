@@ -220,7 +220,7 @@ final class Session implements AutoCloseable {
 
   /** Those of the named Nodes that exist. */
   Map<String, ClusterNode> nodes(Collection<String> names) {
-    return names.isEmpty() ? Map.of() : byName(cluster().port().nodesNamed(call, names));
+    return names.isEmpty() ? Map.of() : byName(cluster().access().nodesNamed(call, names));
   }
 
   static Map<String, ClusterNode> byName(List<ClusterNode> nodes) {

@@ -3,7 +3,7 @@ package io.nodepools.custom.internal.cluster;
 import io.nodepools.Cluster;
 import io.nodepools.custom.internal.run.Runner;
 import io.nodepools.custom.internal.state.StateStore;
-import io.nodepools.spi.Timekeeper;
+import io.nodepools.internal.port.Timekeeper;
 import java.util.function.Function;
 
 /**

@@ -109,7 +109,7 @@ final class Upgrades {
     }
     foreseeUpgrade(behind);
     Change<KubespraySpec> change =
-        Change.<KubespraySpec>upgrade(pool.name(), UpgradeOptions.builder().build())
+        Change.upgrade(pool.name(), UpgradeOptions.builder().build())
             .withDrain(options.drain())
             .withRollout(options.rollout());
     outline.add(

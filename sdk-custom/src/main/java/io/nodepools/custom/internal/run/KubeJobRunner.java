@@ -15,6 +15,8 @@ import io.nodepools.internal.Checks;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.Text;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.internal.port.ClusterPort;
+import io.nodepools.internal.port.Timekeeper;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.kube.internal.KubeApi;
 import io.nodepools.kube.internal.KubeObjects;
@@ -23,7 +25,6 @@ import io.nodepools.kube.internal.Reply;
 import io.nodepools.kube.internal.Resource;
 import io.nodepools.kube.internal.Verb;
 import io.nodepools.spi.Call;
-import io.nodepools.spi.Timekeeper;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -50,7 +51,7 @@ public final class KubeJobRunner implements Runner {
 
   public KubeJobRunner(KubeCluster management, JobRunner settings, String cluster) {
     this.api = KubeApi.of(management);
-    this.time = management.port().time();
+    this.time = ClusterPort.of(management).time();
     this.settings = settings;
     this.cluster = cluster;
     this.jobs = Resource.of("batch/v1", "jobs").in(settings.namespace());

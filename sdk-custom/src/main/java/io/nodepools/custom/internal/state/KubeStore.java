@@ -8,6 +8,7 @@ import io.nodepools.custom.internal.Gzip;
 import io.nodepools.custom.internal.Ids;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.kube.internal.KubeApi;
 import io.nodepools.kube.internal.KubeObjects;
@@ -16,7 +17,6 @@ import io.nodepools.kube.internal.Reply;
 import io.nodepools.kube.internal.Resource;
 import io.nodepools.kube.internal.Verb;
 import io.nodepools.spi.Call;
-import io.nodepools.spi.ClusterPort;
 import java.util.Map;
 import java.util.Optional;
 
@@ -41,7 +41,7 @@ public final class KubeStore implements StateStore {
 
   public KubeStore(KubeCluster management, String namespace, String cluster, LockOptions lock) {
     this.api = KubeApi.of(management);
-    this.port = management.port();
+    this.port = ClusterPort.of(management);
     this.cluster = cluster;
     this.lock = lock;
     this.configMap = CONFIG_MAPS.in(namespace).named("nodepools-" + cluster);

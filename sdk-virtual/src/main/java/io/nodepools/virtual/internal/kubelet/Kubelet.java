@@ -2,10 +2,10 @@ package io.nodepools.virtual.internal.kubelet;
 
 import com.google.gson.JsonObject;
 import io.nodepools.internal.SystemTime;
+import io.nodepools.internal.port.Subscription;
 import io.nodepools.kube.internal.KubeApi;
 import io.nodepools.kube.internal.Query;
 import io.nodepools.kube.internal.Resource;
-import io.nodepools.spi.Subscription;
 import io.nodepools.virtual.KubeletOptions;
 import java.util.ArrayDeque;
 import java.util.Deque;

@@ -40,7 +40,7 @@ record Controller(
     return new Controller(
         KubeObjects.name(json),
         KubeObjects.uid(json),
-        Json.text(metadata, "labels", KubemarkSpec.GROUP_LABEL),
+        Json.text(metadata, "labels", KubemarkSpec.POOL_LABEL),
         Json.text(metadata, "creationTimestamp"),
         Json.number(1, json, "spec", "replicas"),
         Json.optionalText(metadata, "deletionTimestamp").isPresent(),

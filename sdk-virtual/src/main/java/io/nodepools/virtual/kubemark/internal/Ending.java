@@ -8,8 +8,8 @@ import io.nodepools.ClusterNode;
 import io.nodepools.PoolNode;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.Text;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.spi.Call;
-import io.nodepools.spi.ClusterPort;
 import io.nodepools.spi.Step;
 import io.nodepools.virtual.internal.SimulatedNodes;
 import io.nodepools.virtual.kubemark.KubemarkSpec;
@@ -76,7 +76,7 @@ record Ending(OuterCluster outer, ClusterPort inner, SimulatedNodes nodes) {
   private Optional<String> running(
       Call call, String group, Set<String> controllers, Set<String> names) {
     List<String> running =
-        outer.pods(call, KubemarkSpec.GROUP_LABEL + "=" + group).stream()
+        outer.pods(call, KubemarkSpec.POOL_LABEL + "=" + group).stream()
             .filter(pod -> controllers.contains(pod.owner()) || names.contains(pod.name()))
             .filter(pod -> !pod.finished())
             .map(OuterPod::name)

@@ -68,7 +68,7 @@ record GroupRecord(
   /** Describes a group that something else made, from the pod of one of its nodes. */
   static GroupRecord inferred(String name, HollowPod pod) {
     Map<String, String> labels = new LinkedHashMap<>(pod.labels());
-    labels.remove(KubemarkSpec.GROUP_LABEL);
+    labels.remove(KubemarkSpec.POOL_LABEL);
     return new GroupRecord(
         name, Optional.empty(), OptionalInt.empty(), labels, pod.taints(), "", pod.bare());
   }

@@ -149,7 +149,7 @@ public final class HollowPod {
     return updated(
         UpdateOptions.builder()
             .labels(poolLabels)
-            .putLabel(KubemarkSpec.GROUP_LABEL, pool)
+            .putLabel(KubemarkSpec.POOL_LABEL, pool)
             .taints(poolTaints)
             .build());
   }
@@ -168,7 +168,7 @@ public final class HollowPod {
       required.add(key, child);
       required = child;
     }
-    JsonObject notHollow = Json.object("key", KubemarkSpec.GROUP_LABEL, "operator", "DoesNotExist");
+    JsonObject notHollow = Json.object("key", KubemarkSpec.POOL_LABEL, "operator", "DoesNotExist");
     List<JsonObject> given = Json.objects(required, "nodeSelectorTerms");
     List<JsonObject> terms = given.isEmpty() ? List.of(new JsonObject()) : given;
     for (JsonObject term : terms) {

@@ -15,7 +15,7 @@ import java.util.regex.Pattern;
 public final class KubemarkBackend implements Backend<KubemarkSpec> {
   private static final Pattern NAME = Pattern.compile("[a-z0-9]+(?:(?:-+|\\.)[a-z0-9]+)*");
   private static final Set<String> RESERVED_LABELS =
-      Set.of(KubemarkSpec.GROUP_LABEL, "kubernetes.io/hostname");
+      Set.of(KubemarkSpec.POOL_LABEL, "kubernetes.io/hostname");
 
   /** A name is both a label's value and a part of objects' names. */
   static boolean isPoolName(String name) {

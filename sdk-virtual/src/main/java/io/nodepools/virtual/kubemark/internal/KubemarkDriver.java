@@ -9,12 +9,12 @@ import io.nodepools.NodepoolOptions;
 import io.nodepools.Summary;
 import io.nodepools.Taint;
 import io.nodepools.internal.Json;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.kube.internal.KubeApi;
 import io.nodepools.kube.internal.KubeObjects;
 import io.nodepools.spi.Backend;
 import io.nodepools.spi.Call;
-import io.nodepools.spi.ClusterPort;
 import io.nodepools.spi.NodeShape;
 import io.nodepools.spi.NodepoolDriver;
 import io.nodepools.spi.Pool;
@@ -37,9 +37,9 @@ public final class KubemarkDriver implements NodepoolDriver<KubemarkSpec> {
   private final boolean sameCluster;
 
   public KubemarkDriver(KubeCluster inner, KubeCluster outer, String namespace) {
-    this.inner = inner.port();
+    this.inner = ClusterPort.of(inner);
     this.outer = new OuterCluster(KubeApi.of(outer), namespace);
-    this.nodes = new SimulatedNodes(KubeApi.of(inner), inner.port());
+    this.nodes = new SimulatedNodes(KubeApi.of(inner), ClusterPort.of(inner));
     this.sameCluster = inner.server().equals(outer.server());
   }
 
@@ -57,14 +57,14 @@ public final class KubemarkDriver implements NodepoolDriver<KubemarkSpec> {
         records.put(group, record);
       }
     }
-    return readings(call, KubemarkSpec.GROUP_LABEL, records).stream().map(Pool::summary).toList();
+    return readings(call, KubemarkSpec.POOL_LABEL, records).stream().map(Pool::summary).toList();
   }
 
   @Override
   public Optional<Pool<KubemarkSpec>> read(Call call, String name) {
     Map<String, JsonObject> record =
         outer.record(call, name).map(json -> Map.of(name, json)).orElse(Map.of());
-    return readings(call, KubemarkSpec.GROUP_LABEL + "=" + name, record).stream().findFirst();
+    return readings(call, KubemarkSpec.POOL_LABEL + "=" + name, record).stream().findFirst();
   }
 
   @Override

@@ -146,7 +146,7 @@ final class OuterCluster {
         group.substring(0, Math.min(group.length(), LONGEST_PREFIX)).replace('.', '-')
             + "-"
             + ThreadLocalRandom.current().nextLong(FIRST_OF_19_DIGITS, Long.MAX_VALUE);
-    Map<String, String> labels = Map.of(KubemarkSpec.GROUP_LABEL, group, "name", name);
+    Map<String, String> labels = Map.of(KubemarkSpec.POOL_LABEL, group, "name", name);
     return Json.object(
         "metadata",
         Json.object(

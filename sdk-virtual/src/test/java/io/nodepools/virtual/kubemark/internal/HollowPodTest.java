@@ -17,7 +17,7 @@ import java.util.Set;
 import org.junit.jupiter.api.Test;
 
 class HollowPodTest {
-  private static final String GROUP = KubemarkSpec.GROUP_LABEL + "=web";
+  private static final String GROUP = KubemarkSpec.POOL_LABEL + "=web";
 
   @Test
   void flagsBecomeArgumentsOfTheirOwnInAList() {
@@ -76,7 +76,7 @@ class HollowPodTest {
             each ->
                 assertThat(Json.objects(each, "matchExpressions"))
                     .extracting(expression -> Json.text(expression, "key"))
-                    .containsExactly("a", KubemarkSpec.GROUP_LABEL));
+                    .containsExactly("a", KubemarkSpec.POOL_LABEL));
   }
 
   @Test

@@ -7,7 +7,7 @@ import io.nodepools.aws.eks.InstancesDistribution;
 import io.nodepools.aws.eks.NodeIam;
 import io.nodepools.aws.eks.NodeIam.AddOn;
 import io.nodepools.aws.eks.NodeRepair;
-import io.nodepools.aws.eks.SshAccess;
+import io.nodepools.aws.eks.NodeSsh;
 import io.nodepools.aws.eks.Volume;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.Json;
@@ -45,17 +45,17 @@ final class PartKeys {
           .text("volumeKmsKeyID", Volume::kmsKeyId, Volume.Builder::kmsKeyId)
           .unsupported("snapshotID");
 
-  static final Keys<SshAccess, SshAccess.Builder> SSH =
-      new Keys<SshAccess, SshAccess.Builder>()
+  static final Keys<NodeSsh, NodeSsh.Builder> SSH =
+      new Keys<NodeSsh, NodeSsh.Builder>()
           .key("allow", ssh -> Optional.of(true), (node, builder, unsupported) -> {})
-          .text("publicKeyName", SshAccess::keyName, SshAccess.Builder::keyName)
-          .text("publicKey", SshAccess::publicKey, SshAccess.Builder::publicKey)
-          .text("publicKeyPath", SshAccess::publicKeyFile, SshAccess.Builder::publicKeyFile)
+          .text("publicKeyName", NodeSsh::keyName, NodeSsh.Builder::keyName)
+          .text("publicKey", NodeSsh::publicKey, NodeSsh.Builder::publicKey)
+          .text("publicKeyPath", NodeSsh::publicKeyFile, NodeSsh.Builder::publicKeyFile)
           .texts(
               "sourceSecurityGroupIds",
-              SshAccess::sourceSecurityGroups,
-              SshAccess.Builder::addSourceSecurityGroup)
-          .texts("sourceCidrs", SshAccess::sourceCidrs, SshAccess.Builder::addSourceCidr)
+              NodeSsh::sourceSecurityGroups,
+              NodeSsh.Builder::addSourceSecurityGroup)
+          .texts("sourceCidrs", NodeSsh::sourceCidrs, NodeSsh.Builder::addSourceCidr)
           // The SSM agent is on every image, so eksctl no longer acts on this either.
           .handled("enableSsm");
 
@@ -74,7 +74,7 @@ final class PartKeys {
 
   static final Keys<InstanceSelector, InstanceSelector.Builder> SELECTOR =
       new Keys<InstanceSelector, InstanceSelector.Builder>()
-          .integer("vCPUs", InstanceSelector::cpus, InstanceSelector.Builder::cpus)
+          .integer("vCPUs", InstanceSelector::cpu, InstanceSelector.Builder::cpu)
           .text(
               "memory",
               selector -> selector.memoryMiB().stream().mapToObj(size -> size + "MiB").findFirst(),
@@ -224,7 +224,7 @@ final class PartKeys {
   private static NodeRepair.Rule readRule(YamlNode item) {
     RULE.read(item, true, List.of());
     YamlNode wait = item.get("minRepairWaitTimeMins");
-    return new NodeRepair.Rule(
+    return NodeRepair.Rule.of(
         item.get("nodeMonitoringCondition").requiredText(),
         item.get("nodeUnhealthyReason").requiredText(),
         wait.integer().orElseThrow(() -> wait.error("is missing")),

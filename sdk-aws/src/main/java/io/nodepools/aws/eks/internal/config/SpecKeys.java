@@ -8,7 +8,7 @@ import io.nodepools.aws.eks.InstanceSelector;
 import io.nodepools.aws.eks.InstancesDistribution;
 import io.nodepools.aws.eks.NodeIam;
 import io.nodepools.aws.eks.NodeRepair;
-import io.nodepools.aws.eks.SshAccess;
+import io.nodepools.aws.eks.NodeSsh;
 import io.nodepools.aws.eks.Volume;
 import io.nodepools.aws.eks.internal.Tags;
 import io.nodepools.internal.Checks;
@@ -305,7 +305,7 @@ public final class SpecKeys {
 
   /** As in eksctl, naming a key turns SSH on, unless {@code allow} is false. */
   private static void readSsh(YamlNode node, EksSpec.Builder builder, List<String> unsupported) {
-    SshAccess.Builder ssh = SshAccess.builder();
+    NodeSsh.Builder ssh = NodeSsh.builder();
     PartKeys.SSH.read(node, ssh, unsupported);
     boolean hasKey =
         Stream.of("publicKeyName", "publicKey", "publicKeyPath")

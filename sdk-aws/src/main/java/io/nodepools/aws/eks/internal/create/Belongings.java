@@ -1,7 +1,7 @@
 package io.nodepools.aws.eks.internal.create;
 
 import io.nodepools.NodepoolException;
-import io.nodepools.aws.eks.SshAccess;
+import io.nodepools.aws.eks.NodeSsh;
 import io.nodepools.aws.eks.internal.Site;
 import io.nodepools.aws.eks.internal.Tags;
 import io.nodepools.aws.eks.internal.access.Roles;
@@ -109,7 +109,7 @@ public final class Belongings {
   /**
    * Makes a security group that admits SSH from these sources and no others, and returns its id.
    */
-  String admitSsh(Call call, String vpc, SshAccess ssh, Map<String, String> tags) {
+  String admitSsh(Call call, String vpc, NodeSsh ssh, Map<String, String> tags) {
     Optional<SecurityGroup> left = securityGroups(call).stream().findFirst();
     String id =
         left.map(SecurityGroup::groupId)

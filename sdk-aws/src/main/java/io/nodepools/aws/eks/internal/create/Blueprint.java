@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.nodepools.NodepoolOptions;
 import io.nodepools.aws.eks.AmiFamily;
 import io.nodepools.aws.eks.EksSpec;
-import io.nodepools.aws.eks.SshAccess;
+import io.nodepools.aws.eks.NodeSsh;
 import io.nodepools.aws.eks.internal.ControlPlane;
 import io.nodepools.aws.eks.internal.Fingerprint;
 import io.nodepools.aws.eks.internal.Site;
@@ -143,7 +143,7 @@ public final class Blueprint {
   Optional<String> keyName() {
     return publicKey
         .map(key -> site.resourceName(name()) + "-" + Digests.sha256(key).substring(0, 8))
-        .or(() -> spec.ssh().flatMap(SshAccess::keyName));
+        .or(() -> spec.ssh().flatMap(NodeSsh::keyName));
   }
 
   /** An Auto Scaling group gets the group's tags, the mirrored ones and some of AWS's and ours. */
@@ -193,7 +193,7 @@ public final class Blueprint {
     }
   }
 
-  private Optional<String> publicKey(Call call, SshAccess ssh) {
+  private Optional<String> publicKey(Call call, NodeSsh ssh) {
     ssh.keyName()
         .ifPresent(
             name ->

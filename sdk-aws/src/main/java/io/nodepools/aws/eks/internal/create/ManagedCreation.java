@@ -16,6 +16,7 @@ import io.nodepools.aws.internal.Bounds;
 import io.nodepools.aws.internal.Ec2Parts;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.Text;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.spi.Call;
 import io.nodepools.spi.Step;
 import java.time.Duration;
@@ -194,7 +195,7 @@ public final class ManagedCreation {
     }
     ManagedFields.updateConfig(spec, spec).ifPresent(request::updateConfig);
     spec.nodeRepair().map(ManagedFields::toEks).ifPresent(request::nodeRepairConfig);
-    Instant began = site.kubernetes().port().time().now();
+    Instant began = ClusterPort.of(site.kubernetes()).time().now();
     call.await("EKS accepts the group", () -> send(call, began));
   }
 
@@ -208,7 +209,7 @@ public final class ManagedCreation {
       }
       boolean roleIsNew =
           spec.iam().roleArn().isEmpty()
-              && site.kubernetes().port().time().now().isBefore(began.plus(ROLE_DELAY));
+              && ClusterPort.of(site.kubernetes()).time().now().isBefore(began.plus(ROLE_DELAY));
       if (roleIsNew
           && e.code() == NodepoolException.Code.INVALID_ARGUMENT
           && e.reason().toLowerCase(Locale.ROOT).contains("role")) {

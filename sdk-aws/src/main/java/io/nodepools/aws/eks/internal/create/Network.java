@@ -236,7 +236,7 @@ record Network(
     Function<String, Boolean> isInName =
         pattern -> Pattern.compile(pattern).matcher(type.name()).find();
     return type.architecture().equals(selector.architecture())
-        && selector.cpus().orElse(type.cpus()) == type.cpus()
+        && selector.cpu().orElse(type.cpus()) == type.cpus()
         && selector.memoryMiB().stream().allMatch(size -> size == type.memoryMiB())
         && selector.gpus().orElse(type.gpus()) == type.gpus()
         && selector.neuronDevices().orElse(type.neuronDevices()) == type.neuronDevices()

@@ -132,7 +132,8 @@ abstract class GroupPool implements Pool<EksSpec> {
         : List.of(
             Step.of(
                 "Update " + Text.nodes(stale.stream().map(ClusterNode::name).toList()),
-                run -> run.forEach(stale, node -> site.kubernetes().port().edit(run, node, edit))));
+                run ->
+                    run.forEach(stale, node -> site.kubernetes().access().edit(run, node, edit))));
   }
 
   /**

@@ -7,6 +7,7 @@ import io.nodepools.aws.eks.internal.GroupStack;
 import io.nodepools.aws.eks.internal.Site;
 import io.nodepools.aws.eks.internal.Tags;
 import io.nodepools.aws.internal.NodeIndex;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.spi.Call;
 import io.nodepools.spi.Pool;
 import java.util.ArrayList;
@@ -48,7 +49,7 @@ record Groups(Call call, Site site, Memory memory) {
     boolean isLabel = name.matches("[A-Za-z0-9]([\\w-]{0,61}[A-Za-z0-9])?");
     boolean managedFirst =
         memory.managed.contains(name)
-            || (isLabel && !site.kubernetes().port().nodesMatching(call, selector).isEmpty());
+            || (isLabel && !site.kubernetes().access().nodesMatching(call, selector).isEmpty());
     Supplier<Optional<Pool<EksSpec>>> managed =
         () ->
             site.nodegroups()
@@ -149,6 +150,6 @@ record Groups(Call call, Site site, Memory memory) {
   }
 
   private NodeIndex index(String selector) {
-    return new NodeIndex(call, site.kubernetes().port(), selector);
+    return new NodeIndex(call, ClusterPort.of(site.kubernetes()), selector);
   }
 }

@@ -116,7 +116,7 @@ final class ManagedPool extends GroupPool {
         known
             .backendDetails(
                 EksDetails.builder()
-                    .cluster(site.name())
+                    .clusterName(site.name())
                     .kind(EksSpec.Kind.MANAGED)
                     .status(group.statusAsString())
                     .spec(reported)

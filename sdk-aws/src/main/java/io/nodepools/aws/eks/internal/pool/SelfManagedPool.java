@@ -24,6 +24,7 @@ import io.nodepools.aws.internal.NodeIndex;
 import io.nodepools.aws.internal.ScalingGroups;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.KubernetesVersion;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.kube.internal.KubeApi;
 import io.nodepools.spi.NodeShape;
 import io.nodepools.spi.Step;
@@ -142,7 +143,7 @@ final class SelfManagedPool extends StackPool {
 
   @Override
   public List<Step> repair() {
-    long now = site.kubernetes().port().time().now().getEpochSecond();
+    long now = ClusterPort.of(site.kubernetes()).time().now().getEpochSecond();
     boolean surgeIsOver =
         tags.getOrDefault(SURGING, "").matches("[0-9]{1,18}")
             && now - Long.parseLong(tags.getOrDefault(SURGING, "0")) > TAG_DELAY.toSeconds()
@@ -197,8 +198,7 @@ final class SelfManagedPool extends StackPool {
                                 Map.of(
                                     SURGING,
                                     Long.toString(
-                                        site.kubernetes()
-                                            .port()
+                                        ClusterPort.of(site.kubernetes())
                                             .time()
                                             .now()
                                             .getEpochSecond()))))));

@@ -92,7 +92,7 @@ abstract class StackPool extends GroupPool {
         .createdAt(Optional.ofNullable(stack.stack().creationTime()))
         .backendDetails(
             details
-                .cluster(site.name())
+                .clusterName(site.name())
                 .kind(stack.isManaged() ? EksSpec.Kind.MANAGED : EksSpec.Kind.SELF_MANAGED)
                 .status(stack.status())
                 .stackName(Optional.of(stack.name()))

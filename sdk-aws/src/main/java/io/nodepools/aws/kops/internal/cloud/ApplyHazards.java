@@ -9,8 +9,8 @@ import io.nodepools.aws.kops.internal.Rules;
 import io.nodepools.aws.kops.internal.Tree;
 import io.nodepools.aws.kops.internal.store.Layout;
 import io.nodepools.internal.KubernetesVersion;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.spi.Call;
-import io.nodepools.spi.ClusterPort;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -57,7 +57,7 @@ final class ApplyHazards {
     Stream<String> kubelets =
         port.nodesMatching(call, AwsValidation.CONTROL_PLANE_LABEL).stream()
             .map(ClusterNode::kubeletVersion);
-    return Stream.concat(Stream.of(port.version(call)), kubelets)
+    return Stream.concat(Stream.of(port.kubernetesVersion(call)), kubelets)
         .flatMap(version -> KubernetesVersion.tryParse(version).stream())
         .min(KubernetesVersion::minorsAhead)
         .filter(running -> isBehind(running, cluster));

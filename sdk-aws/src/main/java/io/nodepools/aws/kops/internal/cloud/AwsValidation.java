@@ -14,6 +14,7 @@ import io.nodepools.aws.kops.internal.Tree;
 import io.nodepools.aws.kops.internal.store.Layout;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.Text;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.kube.internal.KubeApi;
 import io.nodepools.kube.internal.KubeObjects;
@@ -65,7 +66,7 @@ final class AwsValidation {
     this.call = call;
     this.aws = aws;
     this.kubernetes = kubernetes;
-    this.index = new NodeIndex(call, kubernetes.port(), "");
+    this.index = new NodeIndex(call, ClusterPort.of(kubernetes), "");
   }
 
   /**

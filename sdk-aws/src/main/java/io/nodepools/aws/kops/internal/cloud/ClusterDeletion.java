@@ -2,7 +2,7 @@ package io.nodepools.aws.kops.internal.cloud;
 
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
-import io.nodepools.aws.kops.DeleteOptions;
+import io.nodepools.aws.kops.TerminateOptions;
 import io.nodepools.aws.kops.internal.store.Layout;
 import io.nodepools.aws.kops.internal.store.StateRemoval;
 import io.nodepools.internal.engine.Calls;
@@ -15,7 +15,7 @@ import java.util.Optional;
 public final class ClusterDeletion {
   private ClusterDeletion() {}
 
-  public static void run(Call call, Site site, DeleteOptions options) {
+  public static void run(Call call, Site site, TerminateOptions options) {
     Optional<Layout> cluster = site.stored().find(call);
     if (cluster.isEmpty()) {
       return;

@@ -12,8 +12,8 @@ import io.nodepools.Taint;
 import io.nodepools.UpdateOptions;
 import io.nodepools.UpgradeOptions;
 import io.nodepools.aws.internal.NodeIndex;
+import io.nodepools.aws.kops.ClusterRolloutOptions;
 import io.nodepools.aws.kops.KopsSpec;
-import io.nodepools.aws.kops.RollingUpdateOptions;
 import io.nodepools.aws.kops.internal.KopsYaml;
 import io.nodepools.aws.kops.internal.Tree;
 import io.nodepools.aws.kops.internal.store.Layout;
@@ -21,8 +21,8 @@ import io.nodepools.aws.kops.internal.store.Secrets;
 import io.nodepools.internal.Text;
 import io.nodepools.internal.engine.Calls;
 import io.nodepools.internal.engine.Marks;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.spi.Call;
-import io.nodepools.spi.ClusterPort;
 import io.nodepools.spi.NodeEdit;
 import io.nodepools.spi.Step;
 import java.time.Duration;
@@ -69,7 +69,7 @@ final class ClusterRoll {
   private final Site site;
   private final AdminAccess access;
   private final LockOptions lock;
-  private final RollingUpdateOptions options;
+  private final ClusterRolloutOptions options;
   private final Layout cluster;
   private final List<Tree> groups;
   private final AwsGroups aws;
@@ -82,7 +82,7 @@ final class ClusterRoll {
       Site site,
       AdminAccess access,
       LockOptions lock,
-      RollingUpdateOptions options,
+      ClusterRolloutOptions options,
       Layout cluster,
       List<Tree> groups) {
     this.site = site;
@@ -101,7 +101,7 @@ final class ClusterRoll {
   /** The machines that a roll would replace now, in the order of their groups. */
   List<PoolNode> going(Call call) {
     return readAll(call, () -> kubernetes(call))
-        .flatMap(group -> (options.force() ? group.nodes() : group.outdated()).stream())
+        .flatMap(group -> (options.replaceAll() ? group.nodes() : group.outdated()).stream())
         .toList();
   }
 
@@ -113,7 +113,8 @@ final class ClusterRoll {
   void run(Call call, Predicate<Tree> chosen) {
     groups.stream()
         .filter(chosen)
-        .forEach(group -> roll(call, group, options.force() && forced.add(KopsYaml.nameOf(group))));
+        .forEach(
+            group -> roll(call, group, options.replaceAll() && forced.add(KopsYaml.nameOf(group))));
   }
 
   /**
@@ -124,7 +125,7 @@ final class ClusterRoll {
         cluster.holdsItsSecrets()
             ? new Secrets(call, cluster).dockerConfigChangedAt()
             : Optional.empty();
-    if (changed.isPresent() && !options.force()) {
+    if (changed.isPresent() && !options.replaceAll()) {
       // Launch times are in whole seconds.
       Instant second = changed.get().truncatedTo(ChronoUnit.SECONDS);
       long older =
@@ -150,7 +151,7 @@ final class ClusterRoll {
     String name = KopsYaml.nameOf(document);
     Calls.lockedPool(
         call,
-        kubernetes(call).port(),
+        ClusterPort.of(kubernetes(call)),
         lock,
         new KopsBackend().name(),
         name,
@@ -160,7 +161,7 @@ final class ClusterRoll {
 
   private void rollGroup(Call call, Tree document, boolean force) {
     CloudGroup group = read(call, document);
-    Replacement replacement = new Replacement(aws, kubernetes(call).port(), group);
+    Replacement replacement = new Replacement(aws, ClusterPort.of(kubernetes(call)), group);
     List<PoolNode> going = force ? group.nodes() : group.outdated();
     boolean warm = !replacement.warmInstances(call, force).isEmpty();
     if (group.isBeingDeleted() || (going.isEmpty() && !warm && !hasMarks(group))) {
@@ -201,17 +202,20 @@ final class ClusterRoll {
     try {
       validator.await(
           call,
-          options.validationTimeout(),
-          options.validateInterval().orElse(VALIDATE_INTERVAL),
+          options.healthTimeout(),
+          options.healthInterval().orElse(VALIDATE_INTERVAL),
           () ->
-              relevant(call, document, aws.read(call, document, kubernetes(call).port()).nodes())
+              relevant(
+                      call,
+                      document,
+                      aws.read(call, document, ClusterPort.of(kubernetes(call))).nodes())
                   .stream()
                   .filter(
                       finding ->
                           !finding.instanceGroup().equals(Optional.of(KopsYaml.nameOf(document))))
                   .toList());
     } catch (NodepoolException e) {
-      if (options.failOnValidate() || e.code() != Code.UNHEALTHY) {
+      if (options.failOnUnhealthy() || e.code() != Code.UNHEALTHY) {
         throw e;
       }
       call.warn("going on although the cluster is not valid: " + Text.some(e.blockers()));
@@ -224,10 +228,10 @@ final class ClusterRoll {
         RolloutOptions.builder()
             .maxSurge(pace.surge())
             .maxUnavailable(pace.unavailable())
-            .healthPasses(Math.max(1, options.validateCount()))
-            .healthInterval(options.validateInterval().orElse(VALIDATE_INTERVAL))
-            .healthTimeout(options.validationTimeout());
-    if (options.validateCount() > 0) {
+            .healthPasses(Math.max(1, options.healthPasses()))
+            .healthInterval(options.healthInterval().orElse(VALIDATE_INTERVAL))
+            .healthTimeout(options.healthTimeout());
+    if (options.healthPasses() > 0) {
       rollout.addHealthCheck(
           (pool, own) ->
               Optional.of(relevant(call, document, own))
@@ -241,7 +245,7 @@ final class ClusterRoll {
     KopsDriver driver =
         new KopsDriver(
             site,
-            kubernetes.port(),
+            ClusterPort.of(kubernetes),
             (tools, group) -> new RolledGroup(tools, group, options, sole));
     try (Nodepools<KopsSpec> pools = Nodepools.of(driver, kubernetes, lock)) {
       Calls.nested(
@@ -275,7 +279,7 @@ final class ClusterRoll {
   }
 
   private void onlySchedule(Call call, CloudGroup group, List<PoolNode> going, GroupPace pace) {
-    ClusterPort port = kubernetes(call).port();
+    ClusterPort port = ClusterPort.of(kubernetes(call));
     call.forEach(
         going.stream().flatMap(machine -> machine.node().stream()).toList(),
         node -> port.edit(call, node, SCHEDULED));
@@ -298,7 +302,8 @@ final class ClusterRoll {
         () -> {
           Calls.perform(
               call,
-              steps.apply(new Replacement(aws, kubernetes(call).port(), read(call, document))));
+              steps.apply(
+                  new Replacement(aws, ClusterPort.of(kubernetes(call)), read(call, document))));
           return true;
         });
   }
@@ -366,7 +371,7 @@ final class ClusterRoll {
     if (running.isEmpty()) {
       return Stream.empty();
     }
-    NodeIndex index = new NodeIndex(call, kubernetes.get().port(), "");
+    NodeIndex index = new NodeIndex(call, ClusterPort.of(kubernetes.get()), "");
     return groups.stream()
         .map(
             group ->
@@ -378,7 +383,7 @@ final class ClusterRoll {
   }
 
   private CloudGroup read(Call call, Tree document) {
-    return Calls.retrying(call, () -> aws.read(call, document, kubernetes(call).port()));
+    return Calls.retrying(call, () -> aws.read(call, document, ClusterPort.of(kubernetes(call))));
   }
 
   private Cluster kubernetes(Call call) {

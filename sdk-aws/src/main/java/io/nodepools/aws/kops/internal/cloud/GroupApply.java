@@ -5,7 +5,7 @@ import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.ScaleOptions;
 import io.nodepools.Size;
-import io.nodepools.aws.kops.ApplyOptions;
+import io.nodepools.aws.kops.ClusterApplyOptions;
 import io.nodepools.aws.kops.InstanceGroup;
 import io.nodepools.aws.kops.internal.KopsYaml;
 import io.nodepools.aws.kops.internal.Tree;
@@ -114,7 +114,7 @@ final class GroupApply {
               requireHarmless(step, next, alone);
               kops.apply(
                   step,
-                  ApplyOptions.defaults(),
+                  ClusterApplyOptions.defaults(),
                   alone ? List.of("--instance-group=" + name) : List.of());
               finish(step, next);
             }));

@@ -6,9 +6,9 @@ import com.google.gson.JsonObject;
 import io.nodepools.DrainOptions;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
-import io.nodepools.aws.kops.ApplyOptions;
-import io.nodepools.aws.kops.DeleteOptions;
-import io.nodepools.aws.kops.RollingUpdateOptions;
+import io.nodepools.aws.kops.ClusterApplyOptions;
+import io.nodepools.aws.kops.ClusterRolloutOptions;
+import io.nodepools.aws.kops.TerminateOptions;
 import io.nodepools.aws.kops.internal.Rules;
 import io.nodepools.aws.kops.internal.store.AwsEnvironment;
 import io.nodepools.aws.kops.internal.store.Layout;
@@ -87,7 +87,7 @@ final class KopsCommands {
     return isAtLeast(requireUsable(call), MINOR_WITH_GROUP_FILTER);
   }
 
-  void apply(Call call, ApplyOptions options, List<String> flags) {
+  void apply(Call call, ClusterApplyOptions options, List<String> flags) {
     List<String> arguments = command("update", "cluster", "--yes", "--create-kube-config=false");
     if (options.allowKopsDowngrade()) {
       arguments.add("--allow-kops-downgrade");
@@ -105,7 +105,7 @@ final class KopsCommands {
     }
   }
 
-  void delete(Call call, DeleteOptions options) {
+  void delete(Call call, TerminateOptions options) {
     try (KopsProgram.Session session = open()) {
       session.stream(
           call,
@@ -113,37 +113,37 @@ final class KopsCommands {
               "delete",
               "cluster",
               "--yes",
-              "--count=" + options.count(),
-              flag("interval", options.interval()),
+              "--count=" + options.maxIdlePasses(),
+              flag("interval", options.pollInterval()),
               flag("wait", options.timeout())));
     }
   }
 
   /** Refuses the options for which kops has no flag. */
-  static void requireFlagsFor(RollingUpdateOptions options) {
+  static void requireFlagsFor(ClusterRolloutOptions options) {
     DrainOptions drain = options.drain();
-    if (options.validateInterval().isPresent()
+    if (options.healthInterval().isPresent()
         || !drain.equals(
-            RollingUpdateOptions.kopsDrain().toBuilder().timeout(drain.timeout()).build())) {
+            ClusterRolloutOptions.kopsDrain().toBuilder().timeout(drain.timeout()).build())) {
       throw new NodepoolException(
           Code.UNSUPPORTED,
-          "Outside AWS kops does the rolling update, and cannot honour validateInterval or any"
+          "Outside AWS kops does the rolling update, and cannot honour healthInterval or any"
               + " drain option but the timeout");
     }
   }
 
-  void rollingUpdate(Call call, RollingUpdateOptions options, List<String> flags) {
+  void rollingUpdate(Call call, ClusterRolloutOptions options, List<String> flags) {
     List<String> arguments =
         command(
             "rolling-update",
             "cluster",
             "--yes",
             "--fail-on-drain-error=" + options.failOnDrainError(),
-            "--fail-on-validate-error=" + options.failOnValidate(),
-            "--validate-count=" + options.validateCount(),
+            "--fail-on-validate-error=" + options.failOnUnhealthy(),
+            "--validate-count=" + options.healthPasses(),
             "--cloudonly=" + options.cloudOnly(),
-            "--force=" + options.force(),
-            flag("validation-timeout", options.validationTimeout()),
+            "--force=" + options.replaceAll(),
+            flag("validation-timeout", options.healthTimeout()),
             flag("drain-timeout", options.drain().timeout()));
     options
         .controlPlaneInterval()

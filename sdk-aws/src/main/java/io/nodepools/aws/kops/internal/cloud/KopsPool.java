@@ -19,8 +19,8 @@ import io.nodepools.aws.kops.internal.Rules;
 import io.nodepools.aws.kops.internal.store.Layout;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.KubernetesVersion;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.spi.Call;
-import io.nodepools.spi.ClusterPort;
 import io.nodepools.spi.NodeEdit;
 import io.nodepools.spi.NodeShape;
 import io.nodepools.spi.Pool;
@@ -44,7 +44,7 @@ class KopsPool implements Pool<KopsSpec> {
   record Tools(
       Call call, Site site, Layout cluster, AwsGroups aws, ClusterPort port, InstanceTypes types) {}
 
-  private record Details(InstanceGroup instanceGroup, Optional<String> autoScalingGroupName)
+  private record Details(InstanceGroup instanceGroup, Optional<String> autoScalingGroup)
       implements KopsDetails {}
 
   private final Tools tools;
@@ -212,7 +212,7 @@ class KopsPool implements Pool<KopsSpec> {
     boolean downgrade =
         !options.allowDowngrade() && version().filter(wanted::isOlderThan).isPresent();
     boolean skewed =
-        KubernetesVersion.tryParse(tools.port().version(tools.call()))
+        KubernetesVersion.tryParse(tools.port().kubernetesVersion(tools.call()))
             .filter(server -> wanted.minorsAhead(server) > 0)
             .isPresent();
     if (downgrade || skewed) {

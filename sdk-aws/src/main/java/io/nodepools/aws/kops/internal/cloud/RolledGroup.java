@@ -4,13 +4,13 @@ import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.PoolNode;
 import io.nodepools.UpgradeOptions;
+import io.nodepools.aws.kops.ClusterRolloutOptions;
 import io.nodepools.aws.kops.KopsSpec;
-import io.nodepools.aws.kops.RollingUpdateOptions;
 import io.nodepools.internal.Text;
+import io.nodepools.internal.port.Timekeeper;
 import io.nodepools.spi.Call;
 import io.nodepools.spi.Step;
 import io.nodepools.spi.TemplateChange;
-import io.nodepools.spi.Timekeeper;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,10 +26,10 @@ final class RolledGroup extends KopsPool {
 
   private final Tools tools;
   private final CloudGroup cloud;
-  private final RollingUpdateOptions options;
+  private final ClusterRolloutOptions options;
   private final boolean soleApiServer;
 
-  RolledGroup(Tools tools, CloudGroup cloud, RollingUpdateOptions options, boolean soleApiServer) {
+  RolledGroup(Tools tools, CloudGroup cloud, ClusterRolloutOptions options, boolean soleApiServer) {
     super(tools, cloud);
     this.tools = tools;
     this.cloud = cloud;
@@ -47,7 +47,7 @@ final class RolledGroup extends KopsPool {
         .toList();
   }
 
-  static List<Step> interval(RollingUpdateOptions options, KopsSpec.Role role) {
+  static List<Step> interval(ClusterRolloutOptions options, KopsSpec.Role role) {
     return pause(
         "between machines",
         switch (role) {
@@ -102,7 +102,7 @@ final class RolledGroup extends KopsPool {
 
   @Override
   public boolean outlastsFailedGate() {
-    return !options.failOnValidate();
+    return !options.failOnUnhealthy();
   }
 
   @Override
@@ -115,7 +115,7 @@ final class RolledGroup extends KopsPool {
   private void awaitReturn(Call call, Set<String> ended) {
     Timekeeper time = tools.port().time();
     long began = time.nanoTime();
-    while (Duration.ofNanos(time.nanoTime() - began).compareTo(options.validationTimeout()) < 0) {
+    while (Duration.ofNanos(time.nanoTime() - began).compareTo(options.healthTimeout()) < 0) {
       try {
         if (tools.aws().read(call, cloud.document(), tools.port()).nodes().stream()
             .anyMatch(machine -> machine.node().isPresent() && !ended.contains(machine.id()))) {

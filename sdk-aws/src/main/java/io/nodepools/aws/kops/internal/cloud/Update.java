@@ -9,16 +9,16 @@ import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.Plan;
 import io.nodepools.PoolNode;
+import io.nodepools.aws.kops.ClusterRolloutOptions;
 import io.nodepools.aws.kops.ClusterUpdateOptions;
-import io.nodepools.aws.kops.RollingUpdateOptions;
 import io.nodepools.aws.kops.internal.KopsYaml;
 import io.nodepools.aws.kops.internal.Rules;
 import io.nodepools.aws.kops.internal.Tree;
 import io.nodepools.aws.kops.internal.store.Layout;
 import io.nodepools.internal.engine.Calls;
 import io.nodepools.internal.engine.ReadablePlan;
+import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.spi.Call;
-import io.nodepools.spi.ClusterPort;
 import io.nodepools.spi.Step;
 import java.util.ArrayList;
 import java.util.List;
@@ -67,21 +67,21 @@ public final class Update {
     this.kops = site.kops();
     this.ownRoll =
         Site.isAws(cluster)
-            ? Optional.of(
-                new ClusterRoll(site, access, lock, options.rollingUpdate(), cluster, groups))
+            ? Optional.of(new ClusterRoll(site, access, lock, options.rollout(), cluster, groups))
             : Optional.empty();
     checkProgram();
     draft();
   }
 
   public Plan plan() {
-    RollingUpdateOptions rolling = options.rollingUpdate();
+    ClusterRolloutOptions rolling = options.rollout();
     List<PoolNode> going =
         rolling.skip() ? List.of() : ownRoll.map(roll -> roll.going(call)).orElse(List.of());
     List<String> drained =
         Replacement.names(going.stream().filter(machine -> machine.node().isPresent()).toList());
     List<String> cautions = new ArrayList<>(warnings);
-    if (!rolling.skip() && (ownRoll.isEmpty() || (!options.apply().skip() && !rolling.force()))) {
+    if (!rolling.skip()
+        && (ownRoll.isEmpty() || (!options.apply().skip() && !rolling.replaceAll()))) {
       cautions.add(
           "the roll also replaces the machines that turn out to be outdated, which this plan cannot"
               + " list");
@@ -117,14 +117,14 @@ public final class Update {
     if (!options.apply().skip()) {
       kops.requireMayApply(call, cluster, options.apply().allowKopsDowngrade());
     }
-    if (ownRoll.isEmpty() && !(options.validate().skip() && options.rollingUpdate().skip())) {
+    if (ownRoll.isEmpty() && !(options.validate().skip() && options.rollout().skip())) {
       kops.requireUsable(call);
-      KopsCommands.requireFlagsFor(options.rollingUpdate());
+      KopsCommands.requireFlagsFor(options.rollout());
     }
   }
 
   private void draft() {
-    if (options.rollingUpdate().cloudOnly() && !options.rollingUpdate().skip()) {
+    if (options.rollout().cloudOnly() && !options.rollout().skip()) {
       warnings.add(
           "machines are ended without a drain or validation, so disruption budgets do not hold");
     }
@@ -150,7 +150,7 @@ public final class Update {
                     .isPresent());
     boolean staged =
         kops.canApplySomeGroups(call)
-            && (behind || (observed.isEmpty() && !options.rollingUpdate().skip()));
+            && (behind || (observed.isEmpty() && !options.rollout().skip()));
     if (staged) {
       addStage(Stage.CONTROL_PLANE);
     } else if (behind) {
@@ -160,7 +160,7 @@ public final class Update {
               + " cannot apply the control plane first, so workers launched meanwhile are newer"
               + " than it");
     }
-    leavesWorkers = staged && options.rollingUpdate().skip();
+    leavesWorkers = staged && options.rollout().skip();
     if (leavesWorkers) {
       warnings.add(
           "only the control plane is applied, since the other groups must wait until it has been"
@@ -182,8 +182,8 @@ public final class Update {
     if (!options.validate().skip()) {
       steps.add(Step.of("Validate " + subject + doer, step -> validate(stage)));
     }
-    if (!options.rollingUpdate().skip()) {
-      String machines = options.rollingUpdate().force() ? "every machine" : "the outdated machines";
+    if (!options.rollout().skip()) {
+      String machines = options.rollout().replaceAll() ? "every machine" : "the outdated machines";
       steps.add(Step.of("Replace " + machines + " of " + subject + doer, step -> roll(stage)));
     }
   }
@@ -243,14 +243,14 @@ public final class Update {
         switch (stage) {
           case CONTROL_PLANE -> List.of(KopsCommands.CONTROL_PLANE_ROLES);
           case THE_REST ->
-              options.rollingUpdate().force() ? List.of(KopsCommands.OTHER_ROLES) : List.of();
+              options.rollout().replaceAll() ? List.of(KopsCommands.OTHER_ROLES) : List.of();
           case ALL -> List.of();
         };
-    kops.rollingUpdate(call, options.rollingUpdate(), roles);
+    kops.rollingUpdate(call, options.rollout(), roles);
   }
 
   private void prune() {
-    if (ownRoll.isEmpty() && options.rollingUpdate().skip()) {
+    if (ownRoll.isEmpty() && options.rollout().skip()) {
       call.warn("nothing is pruned, since without a roll outdated machines may be running");
     } else if (ownRoll.isPresent()
         && Calls.retrying(call, () -> ownRoll.get().hasOutdatedMachines(call))) {
@@ -268,11 +268,11 @@ public final class Update {
 
   /** Asks Kubernetes, if it can be reached. An update may be what brings it back. */
   private <T> Optional<T> ask(Function<ClusterPort, T> question) {
-    if (!access.isKnown(cluster) || options.rollingUpdate().cloudOnly()) {
+    if (!access.isKnown(cluster) || options.rollout().cloudOnly()) {
       return Optional.empty();
     }
     try {
-      return Optional.of(question.apply(access.get(call).port()));
+      return Optional.of(question.apply(ClusterPort.of(access.get(call))));
     } catch (NodepoolException e) {
       if (!Set.of(Code.UNREACHABLE, Code.UNAVAILABLE, Code.CONFIGURATION).contains(e.code())) {
         throw e;

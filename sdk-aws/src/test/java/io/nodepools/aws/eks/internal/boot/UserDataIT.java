@@ -6,7 +6,7 @@ import com.google.gson.JsonObject;
 import io.nodepools.Taint;
 import io.nodepools.aws.eks.AmiFamily;
 import io.nodepools.aws.eks.EksSpec;
-import io.nodepools.aws.eks.SshAccess;
+import io.nodepools.aws.eks.NodeSsh;
 import io.nodepools.aws.testing.Moto;
 import io.nodepools.internal.ChildProcess;
 import io.nodepools.internal.Json;
@@ -135,7 +135,7 @@ class UserDataIT {
     EksSpec.Builder spec =
         EksSpec.selfManaged()
             .maxPods(17)
-            .ssh(SshAccess.builder().keyName("k").build())
+            .ssh(NodeSsh.builder().keyName("k").build())
             .bottlerocketSettings(
                 Json.object(
                         "motd",

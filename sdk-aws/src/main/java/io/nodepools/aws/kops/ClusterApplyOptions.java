@@ -8,7 +8,7 @@ import org.immutables.value.Value;
 /** How the kops program brings the cloud into line with the store. */
 @Value.Immutable
 @ValueStyle
-public abstract class ApplyOptions {
+public abstract class ClusterApplyOptions {
   /** What kops does with a task. Prints in kops's spelling. */
   public enum Lifecycle {
     /** Creates or changes the resource. */
@@ -34,15 +34,15 @@ public abstract class ApplyOptions {
     }
   }
 
-  ApplyOptions() {}
+  ClusterApplyOptions() {}
 
   /** Starts with the defaults. */
   public static Builder builder() {
-    return ImmutableApplyOptions.builder();
+    return ImmutableClusterApplyOptions.builder();
   }
 
   /** Returns the defaults. */
-  public static ApplyOptions defaults() {
+  public static ClusterApplyOptions defaults() {
     return builder().build();
   }
 
@@ -64,6 +64,11 @@ public abstract class ApplyOptions {
    */
   public abstract Map<String, Lifecycle> lifecycleOverrides();
 
+  /** Returns a builder that starts from these options. */
+  public final Builder toBuilder() {
+    return ImmutableClusterApplyOptions.builder().from(this);
+  }
+
   @Value.Check
   void check() {
     lifecycleOverrides()
@@ -77,7 +82,7 @@ public abstract class ApplyOptions {
                     "must be a task type, such as SecurityGroup"));
   }
 
-  /** Builds {@link ApplyOptions}. */
+  /** Builds {@link ClusterApplyOptions}. */
   public interface Builder {
     Builder skip(boolean skip);
 
@@ -85,6 +90,6 @@ public abstract class ApplyOptions {
 
     Builder putLifecycleOverride(String task, Lifecycle lifecycle);
 
-    ApplyOptions build();
+    ClusterApplyOptions build();
   }
 }

@@ -1,8 +1,7 @@
-package io.nodepools.testkit;
+package io.nodepools.testkit.internal;
 
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.ChildProcess;
-import io.nodepools.testkit.internal.Directories;
 import java.io.File;
 import java.io.IOException;
 import java.nio.channels.FileChannel;

@@ -16,16 +16,16 @@ import org.immutables.value.Value;
  */
 @Value.Immutable
 @ValueStyle
-public abstract class RollingUpdateOptions {
-  RollingUpdateOptions() {}
+public abstract class ClusterRolloutOptions {
+  ClusterRolloutOptions() {}
 
   /** Starts with the defaults. */
   public static Builder builder() {
-    return ImmutableRollingUpdateOptions.builder();
+    return ImmutableClusterRolloutOptions.builder();
   }
 
   /** Returns the defaults. */
-  public static RollingUpdateOptions defaults() {
+  public static ClusterRolloutOptions defaults() {
     return builder().build();
   }
 
@@ -80,13 +80,13 @@ public abstract class RollingUpdateOptions {
 
   /** Whether a validation that times out stops the roll, the default. Else it is a warning. */
   @Value.Default
-  public boolean failOnValidate() {
+  public boolean failOnUnhealthy() {
     return true;
   }
 
   /** How long each validation may fail; 15 minutes by default. */
   @Value.Default
-  public Duration validationTimeout() {
+  public Duration healthTimeout() {
     return Duration.ofMinutes(15);
   }
 
@@ -95,12 +95,12 @@ public abstract class RollingUpdateOptions {
    * the group's own nodes have to be Ready.
    */
   @Value.Default
-  public int validateCount() {
+  public int healthPasses() {
     return 2;
   }
 
   /** The time between two of those validations; 1 second unless set. For AWS only. */
-  public abstract Optional<Duration> validateInterval();
+  public abstract Optional<Duration> healthInterval();
 
   /** Whether to end machines without Kubernetes: <b>no drain and no validation</b>. */
   @Value.Default
@@ -110,8 +110,13 @@ public abstract class RollingUpdateOptions {
 
   /** Whether to replace machines that are up to date as well. */
   @Value.Default
-  public boolean force() {
+  public boolean replaceAll() {
     return false;
+  }
+
+  /** Returns a builder that starts from these options. */
+  public final Builder toBuilder() {
+    return ImmutableClusterRolloutOptions.builder().from(this);
   }
 
   @Value.Check
@@ -120,9 +125,9 @@ public abstract class RollingUpdateOptions {
     nodeInterval().ifPresent(pause -> Checks.notNegative("nodeInterval", pause));
     bastionInterval().ifPresent(pause -> Checks.notNegative("bastionInterval", pause));
     postDrainDelay().ifPresent(pause -> Checks.notNegative("postDrainDelay", pause));
-    validateInterval().ifPresent(pause -> Checks.positive("validateInterval", pause));
-    Checks.positive("validationTimeout", validationTimeout());
-    Checks.notNegative("validateCount", validateCount());
+    healthInterval().ifPresent(pause -> Checks.positive("healthInterval", pause));
+    Checks.positive("healthTimeout", healthTimeout());
+    Checks.notNegative("healthPasses", healthPasses());
     drain()
         .podSelector()
         .ifPresent(
@@ -134,7 +139,7 @@ public abstract class RollingUpdateOptions {
                     "would leave the other pods to die undrained"));
   }
 
-  /** Builds {@link RollingUpdateOptions}. */
+  /** Builds {@link ClusterRolloutOptions}. */
   public interface Builder {
     Builder skip(boolean skip);
 
@@ -150,18 +155,18 @@ public abstract class RollingUpdateOptions {
 
     Builder failOnDrainError(boolean failOnDrainError);
 
-    Builder failOnValidate(boolean failOnValidate);
+    Builder failOnUnhealthy(boolean failOnUnhealthy);
 
-    Builder validationTimeout(Duration validationTimeout);
+    Builder healthTimeout(Duration healthTimeout);
 
-    Builder validateCount(int validateCount);
+    Builder healthPasses(int healthPasses);
 
-    Builder validateInterval(Duration validateInterval);
+    Builder healthInterval(Duration healthInterval);
 
     Builder cloudOnly(boolean cloudOnly);
 
-    Builder force(boolean force);
+    Builder replaceAll(boolean replaceAll);
 
-    RollingUpdateOptions build();
+    ClusterRolloutOptions build();
   }
 }

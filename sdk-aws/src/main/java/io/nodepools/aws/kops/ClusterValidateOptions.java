@@ -8,16 +8,16 @@ import org.immutables.value.Value;
 /** How long an update waits for the cluster to be valid after an apply. */
 @Value.Immutable
 @ValueStyle
-public abstract class ValidateOptions {
-  ValidateOptions() {}
+public abstract class ClusterValidateOptions {
+  ClusterValidateOptions() {}
 
   /** Starts with the defaults. */
   public static Builder builder() {
-    return ImmutableValidateOptions.builder();
+    return ImmutableClusterValidateOptions.builder();
   }
 
   /** Returns the defaults. */
-  public static ValidateOptions defaults() {
+  public static ClusterValidateOptions defaults() {
     return builder().build();
   }
 
@@ -39,13 +39,18 @@ public abstract class ValidateOptions {
     return Duration.ofSeconds(10);
   }
 
+  /** Returns a builder that starts from these options. */
+  public final Builder toBuilder() {
+    return ImmutableClusterValidateOptions.builder().from(this);
+  }
+
   @Value.Check
   void check() {
     Checks.positive("timeout", timeout());
     Checks.positive("pollInterval", pollInterval());
   }
 
-  /** Builds {@link ValidateOptions}. */
+  /** Builds {@link ClusterValidateOptions}. */
   public interface Builder {
     Builder skip(boolean skip);
 
@@ -53,6 +58,6 @@ public abstract class ValidateOptions {
 
     Builder pollInterval(Duration pollInterval);
 
-    ValidateOptions build();
+    ClusterValidateOptions build();
   }
 }

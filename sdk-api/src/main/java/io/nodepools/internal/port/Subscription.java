@@ -1,4 +1,4 @@
-package io.nodepools.spi;
+package io.nodepools.internal.port;
 
 /** Something that runs in the background until it is closed. */
 @FunctionalInterface

@@ -1,4 +1,4 @@
-package io.nodepools.spi;
+package io.nodepools.internal.port;
 
 import io.nodepools.Taint;
 import io.nodepools.internal.ValueStyle;

@@ -1,4 +1,4 @@
-package io.nodepools.spi;
+package io.nodepools.internal.port;
 
 import java.time.Duration;
 import java.time.Instant;

@@ -8,28 +8,28 @@ import org.immutables.value.Value;
 /** How kops goes about deleting a cluster's cloud resources, which takes it several passes. */
 @Value.Immutable
 @ValueStyle
-public abstract class DeleteOptions {
-  DeleteOptions() {}
+public abstract class TerminateOptions {
+  TerminateOptions() {}
 
   /** Starts with the defaults. */
   public static Builder builder() {
-    return ImmutableDeleteOptions.builder();
+    return ImmutableTerminateOptions.builder();
   }
 
   /** Returns the defaults. */
-  public static DeleteOptions defaults() {
+  public static TerminateOptions defaults() {
     return builder().build();
   }
 
   /** How many passes may delete nothing before it gives up; 0, the default, means any number. */
   @Value.Default
-  public int count() {
+  public int maxIdlePasses() {
     return 0;
   }
 
   /** The time between two passes; 10 seconds by default. */
   @Value.Default
-  public Duration interval() {
+  public Duration pollInterval() {
     return Duration.ofSeconds(10);
   }
 
@@ -39,21 +39,26 @@ public abstract class DeleteOptions {
     return Duration.ofMinutes(10);
   }
 
+  /** Returns a builder that starts from these options. */
+  public final Builder toBuilder() {
+    return ImmutableTerminateOptions.builder().from(this);
+  }
+
   @Value.Check
   void check() {
-    Checks.notNegative("count", count());
-    Checks.positive("interval", interval());
+    Checks.notNegative("maxIdlePasses", maxIdlePasses());
+    Checks.positive("pollInterval", pollInterval());
     Checks.notNegative("timeout", timeout());
   }
 
-  /** Builds {@link DeleteOptions}. */
+  /** Builds {@link TerminateOptions}. */
   public interface Builder {
-    Builder count(int count);
+    Builder maxIdlePasses(int maxIdlePasses);
 
-    Builder interval(Duration interval);
+    Builder pollInterval(Duration pollInterval);
 
     Builder timeout(Duration timeout);
 
-    DeleteOptions build();
+    TerminateOptions build();
   }
 }

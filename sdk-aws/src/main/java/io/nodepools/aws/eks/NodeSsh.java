@@ -12,12 +12,12 @@ import org.immutables.value.Value;
 /** The nodes' SSH key, and who may reach port 22. With no source named, no port is opened. */
 @Value.Immutable
 @ValueStyle
-public abstract class SshAccess {
-  SshAccess() {}
+public abstract class NodeSsh {
+  NodeSsh() {}
 
   /** Starts access, which needs exactly one of a key's name, text and file. */
   public static Builder builder() {
-    return ImmutableSshAccess.builder();
+    return ImmutableNodeSsh.builder();
   }
 
   /** The name of an existing EC2 key pair. */
@@ -34,6 +34,11 @@ public abstract class SshAccess {
 
   /** IPv4 ranges that may connect, such as {@code 10.0.0.0/8}. */
   public abstract List<String> sourceCidrs();
+
+  /** Returns a builder that starts from this one. */
+  public final Builder toBuilder() {
+    return ImmutableNodeSsh.builder().from(this);
+  }
 
   @Value.Check
   void check() {
@@ -56,7 +61,7 @@ public abstract class SshAccess {
     return text.matches(octet + "(\\." + octet + "){3}/(3[0-2]|[12]?[0-9])");
   }
 
-  /** Builds {@link SshAccess}. */
+  /** Builds {@link NodeSsh}. */
   public interface Builder {
     Builder keyName(String name);
 
@@ -68,6 +73,6 @@ public abstract class SshAccess {
 
     Builder addSourceCidr(String range);
 
-    SshAccess build();
+    NodeSsh build();
   }
 }

@@ -1,40 +1,26 @@
-package io.nodepools.spi;
+package io.nodepools.internal.port;
 
-import io.nodepools.ClusterNode;
+import io.nodepools.Cluster;
 import io.nodepools.NodepoolException;
-import java.util.Collection;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.ClusterAccess;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 
-/**
- * All that the engine asks of a cluster. Only this library implements it, for Kubernetes and in
- * memory. Failures are {@link NodepoolException}s.
- */
-public interface ClusterPort {
+/** All that the engine asks of a cluster. Failures are {@link NodepoolException}s. */
+public interface ClusterPort extends ClusterAccess {
+  /** Returns the whole port, of which a cluster shows backends only a part. */
+  static ClusterPort of(Cluster cluster) {
+    return (ClusterPort) cluster.access();
+  }
+
   /** Tells this cluster from others, so that a plan is applied where it was made. */
   String id();
 
-  /** False for a caller without cluster access, who sees no nodes and so can drain none. */
-  default boolean hasAccess() {
-    return true;
-  }
-
   /** The cluster's time. */
   Timekeeper time();
-
-  /** The control plane's version. */
-  String version(Call call);
-
-  /** Returns the nodes that match a label selector; all of them if it is empty. */
-  List<ClusterNode> nodesMatching(Call call, String selector);
-
-  /** Returns those of the named nodes that exist. */
-  List<ClusterNode> nodesNamed(Call call, Collection<String> names);
-
-  /** Changes the node, unless it is gone or another has taken its name. */
-  void edit(Call call, ClusterNode node, NodeEdit edit);
 
   /** Returns the pods on these nodes. */
   List<ClusterPod> pods(Call call, Set<String> nodes);

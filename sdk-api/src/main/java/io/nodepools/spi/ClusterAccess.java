@@ -1,0 +1,28 @@
+package io.nodepools.spi;
+
+import io.nodepools.ClusterNode;
+import java.util.Collection;
+import java.util.List;
+
+/**
+ * What a driver may ask of the cluster, from {@link Cluster#access}. Pods, evictions and locks are
+ * the engine's. Only this library implements it, and failures are {@link NodepoolException}s.
+ */
+public interface ClusterAccess {
+  /** False for a caller without cluster access, who sees no nodes and so can drain none. */
+  default boolean hasAccess() {
+    return true;
+  }
+
+  /** The control plane's version. */
+  String kubernetesVersion(Call call);
+
+  /** Returns the nodes that match a label selector; all of them if it is empty. */
+  List<ClusterNode> nodesMatching(Call call, String selector);
+
+  /** Returns those of the named nodes that exist. */
+  List<ClusterNode> nodesNamed(Call call, Collection<String> names);
+
+  /** Changes the node, unless it is gone or another has taken its name. */
+  void edit(Call call, ClusterNode node, NodeEdit edit);
+}
