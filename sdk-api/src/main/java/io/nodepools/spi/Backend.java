@@ -3,6 +3,7 @@ package io.nodepools.spi;
 import io.nodepools.Capability;
 import io.nodepools.NodepoolOptions;
 import io.nodepools.UpdateOptions;
+import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -26,6 +27,11 @@ public interface Backend<S> {
 
   /** Describes the nodes that a spec gives. */
   NodeShape shape(S spec);
+
+  /** What {@link Summary#details} gives on the fake for a pool with these settings. */
+  default Optional<Object> details(NodepoolOptions<S> pool) {
+    return Optional.empty();
+  }
 
   /** Refuses a name that no existing pool can have, or that must not be touched. */
   default void checkName(String name) {}

@@ -147,7 +147,7 @@ public abstract class AutoscalerContract<S> {
       assertThat(names(pool)).hasSize(1).isSubsetOf(both).doesNotContain(going.name());
     }
     assertThat(backend.workloads().pods(web)).isEmpty();
-    assertThat(pools().find(pool).orElseThrow().size()).isEqualTo(Size.of(0, 1, 3));
+    assertThat(pools().get(pool).size()).isEqualTo(Size.of(0, 1, 3));
     assertThat(provider.nodeGroupForNode(going)).isEmpty();
   }
 
@@ -175,12 +175,12 @@ public abstract class AutoscalerContract<S> {
         .singleElement()
         .asString()
         .contains("of cpu, and its maximum is " + coresOfTwo);
-    assertThat(pools().find(pool).orElseThrow().size().desired()).isEqualTo(2);
+    assertThat(pools().get(pool).size().desired()).isEqualTo(2);
     assertThat(race(ResourceLimiter.builder().build()))
         .singleElement()
         .asString()
         .contains("maximum of 3");
-    assertThat(pools().find(pool).orElseThrow().size().desired()).isEqualTo(3);
+    assertThat(pools().get(pool).size().desired()).isEqualTo(3);
   }
 
   @Test

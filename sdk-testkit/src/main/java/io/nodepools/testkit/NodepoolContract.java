@@ -142,7 +142,7 @@ public abstract class NodepoolContract<S> {
 
       pools().apply(plan);
       assertInService(1);
-      assertThat(pools().plan(create).steps()).isEmpty();
+      assertThat(pools().plan(create).isEmpty()).isTrue();
     }
   }
 
@@ -174,6 +174,7 @@ public abstract class NodepoolContract<S> {
       assertRefused(Code.BLOCKED, "bounds of 1 to 2", () -> pools().scale(pool, 3));
       assertRefused(Code.BLOCKED, "bounds of 1 to 2", () -> pools().removeNodes(pool, names()));
       assertRefused(Code.NOT_FOUND, "no-such-pool", () -> pools().scale("no-such-pool", 1));
+      assertRefused(Code.NOT_FOUND, "no-such-pool", () -> pools().get("no-such-pool"));
     }
 
     @Test
@@ -469,7 +470,7 @@ public abstract class NodepoolContract<S> {
   }
 
   private Summary summary() {
-    return pools().find(pool).orElseThrow();
+    return pools().get(pool);
   }
 
   private List<String> names() {

@@ -20,7 +20,6 @@ import io.nodepools.testkit.FakeCluster;
 import io.nodepools.testkit.LocalControlPlane;
 import io.nodepools.testkit.Workload;
 import io.nodepools.testkit.Workloads;
-import io.nodepools.testkit.internal.LocalTools;
 import io.nodepools.virtual.VirtualNodepools;
 import io.nodepools.virtual.VirtualSpec;
 import java.io.PrintStream;
@@ -78,7 +77,7 @@ public final class Demo {
       } else {
         onCluster(Path.of(kubeconfig), System.out);
       }
-    } catch (NodepoolException | LocalTools.MissingInstallerException e) {
+    } catch (NodepoolException | IllegalStateException e) {
       System.err.println(e.getMessage());
       failed = true;
     } finally {

@@ -78,7 +78,9 @@ public final class FakeDriver<S> implements NodepoolDriver<S> {
             options.size(), options.labels(), options.taints(), template(options.spec()));
     BooleanSupplier create =
         () -> {
-          FakePool pool = new FakePool(world, backend.name(), name, settings);
+          FakePool pool =
+              new FakePool(
+                  world, backend.name(), name, settings, current -> details(name, current));
           if (world.poolsByName().putIfAbsent(name, pool) != null) {
             throw new NodepoolException(
                 NodepoolException.Code.CONFLICT, "The fake already has a pool named " + name);
@@ -94,6 +96,20 @@ public final class FakeDriver<S> implements NodepoolDriver<S> {
 
   private boolean isOurs(FakePool pool) {
     return pool.backend().equals(backend.name());
+  }
+
+  private Optional<Object> details(String name, FakePool.Settings settings) {
+    return backend.details(
+        NodepoolOptions.builder(name, specOf(settings))
+            .size(settings.size())
+            .labels(settings.labels())
+            .taints(settings.taints())
+            .build());
+  }
+
+  @SuppressWarnings("unchecked") // Only a driver of the same backend can have stored it.
+  private S specOf(FakePool.Settings settings) {
+    return (S) settings.template().spec();
   }
 
   private FakePool.Template template(S spec) {
@@ -125,9 +141,8 @@ public final class FakeDriver<S> implements NodepoolDriver<S> {
     }
 
     @Override
-    @SuppressWarnings("unchecked") // Only a driver of the same backend can have stored it.
     public S spec() {
-      return (S) settings.template().spec();
+      return specOf(settings);
     }
 
     @Override

@@ -18,6 +18,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -36,6 +37,7 @@ public final class FakePool {
   private final String backend;
   private final String name;
   private final Instant createdAt;
+  private final Function<Settings, Optional<Object>> details;
   private final Map<String, PoolNode> machines = new LinkedHashMap<>();
   private final Map<String, Template> madeFrom = new HashMap<>();
   private Settings settings;
@@ -47,7 +49,13 @@ public final class FakePool {
   private int peakSurge;
   private int peakShortfall;
 
-  FakePool(World world, String backend, String name, Settings settings) {
+  FakePool(
+      World world,
+      String backend,
+      String name,
+      Settings settings,
+      Function<Settings, Optional<Object>> details) {
+    this.details = details;
     this.world = world;
     this.backend = backend;
     this.name = name;
@@ -89,14 +97,15 @@ public final class FakePool {
 
   Summary summary() {
     if (summary == null) {
-      summary =
+      Summary.Builder read =
           Summary.builder(name, settings.size(), nodes())
               .labels(settings.labels())
               .taints(settings.taints())
               .kubernetesVersion(settings.template().version())
               .machineType(settings.template().shape().machineType())
-              .createdAt(Optional.of(createdAt))
-              .build();
+              .createdAt(createdAt);
+      details.apply(settings).ifPresent(read::backendDetails);
+      summary = read.build();
     }
     return summary;
   }

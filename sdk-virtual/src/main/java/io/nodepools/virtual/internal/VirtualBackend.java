@@ -7,9 +7,11 @@ import io.nodepools.UpdateOptions;
 import io.nodepools.internal.Checks;
 import io.nodepools.spi.Backend;
 import io.nodepools.spi.NodeShape;
+import io.nodepools.virtual.VirtualDetails;
 import io.nodepools.virtual.VirtualSpec;
 import java.util.EnumSet;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -63,6 +65,11 @@ public final class VirtualBackend implements Backend<VirtualSpec> {
   @Override
   public NodeShape shape(VirtualSpec spec) {
     return shapeOf(spec);
+  }
+
+  @Override
+  public Optional<Object> details(NodepoolOptions<VirtualSpec> pool) {
+    return Optional.of(new VirtualPool.Details(pool.spec(), VirtualDetails.Keeper.KWOK, 1));
   }
 
   @Override

@@ -41,7 +41,7 @@ final class VirtualPool implements Pool<VirtualSpec> {
   /** What a reading works through. */
   record Tools(Call call, HelmStore helm, VirtualNodes nodes, KwokController controller) {}
 
-  private record Details(VirtualSpec spec, Keeper keeper, int revision) implements VirtualDetails {}
+  record Details(VirtualSpec spec, Keeper keeper, int revision) implements VirtualDetails {}
 
   private final Tools tools;
   private final Release release;

@@ -92,7 +92,7 @@ class AutoscalerIT {
       autoscaler.runOnce();
       autoscaler.runOnce();
       assertThat(plane.kubectl("get", "nodes", "-o", "name")).as(log.toString(UTF_8)).isEmpty();
-      assertThat(pools.find("web").orElseThrow().size()).isEqualTo(Size.of(0, 0, 5));
+      assertThat(pools.get("web").size()).isEqualTo(Size.of(0, 0, 5));
     }
   }
 

@@ -4,6 +4,7 @@ import io.nodepools.AMIReleaseVersion;
 import io.nodepools.Capability;
 import io.nodepools.NodepoolOptions;
 import io.nodepools.UpdateOptions;
+import io.nodepools.aws.eks.EksDetails;
 import io.nodepools.aws.eks.EksSpec;
 import io.nodepools.aws.eks.InstanceSelector;
 import io.nodepools.internal.Checks;
@@ -11,6 +12,7 @@ import io.nodepools.spi.Backend;
 import io.nodepools.spi.NodeShape;
 import io.nodepools.spi.UpgradeStyle;
 import java.util.EnumSet;
+import java.util.Optional;
 import java.util.Set;
 
 /** What is known of EKS node groups without a connection. */
@@ -51,6 +53,16 @@ public final class EksBackend implements Backend<EksSpec> {
             spec.kubernetesVersion()
                 .or(() -> spec.releaseVersion().flatMap(AMIReleaseVersion::kubernetesVersion)))
         .build();
+  }
+
+  @Override
+  public Optional<Object> details(NodepoolOptions<EksSpec> pool) {
+    EksSpec spec = pool.spec();
+    EksDetails.Builder details = EksDetails.builder().clusterName("fake").kind(spec.kind());
+    return Optional.of(
+        spec.kind() == EksSpec.Kind.MANAGED
+            ? details.status("ACTIVE").spec(spec).build()
+            : details.status("CREATE_COMPLETE").build());
   }
 
   @Override

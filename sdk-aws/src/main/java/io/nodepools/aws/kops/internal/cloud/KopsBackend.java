@@ -3,6 +3,7 @@ package io.nodepools.aws.kops.internal.cloud;
 import io.nodepools.Capability;
 import io.nodepools.NodepoolOptions;
 import io.nodepools.UpdateOptions;
+import io.nodepools.aws.kops.InstanceGroup;
 import io.nodepools.aws.kops.KopsSpec;
 import io.nodepools.aws.kops.internal.Rules;
 import io.nodepools.internal.Checks;
@@ -56,6 +57,18 @@ public final class KopsBackend implements Backend<KopsSpec> {
         .or(spec::machineType)
         .map(types -> types.split(",", 2)[0].strip())
         .orElse(DEFAULT_TYPE);
+  }
+
+  @Override
+  public Optional<Object> details(NodepoolOptions<KopsSpec> pool) {
+    InstanceGroup group =
+        InstanceGroup.builder(pool.name(), pool.spec())
+            .minSize(pool.size().min())
+            .maxSize(pool.size().max())
+            .nodeLabels(pool.labels())
+            .taints(pool.taints())
+            .build();
+    return Optional.of(new KopsPool.Details(group, Optional.empty()));
   }
 
   @Override

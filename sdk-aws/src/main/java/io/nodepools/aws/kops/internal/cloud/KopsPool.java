@@ -44,7 +44,7 @@ class KopsPool implements Pool<KopsSpec> {
   record Tools(
       Call call, Site site, Layout cluster, AwsGroups aws, ClusterPort port, InstanceTypes types) {}
 
-  private record Details(InstanceGroup instanceGroup, Optional<String> autoScalingGroup)
+  record Details(InstanceGroup instanceGroup, Optional<String> autoScalingGroup)
       implements KopsDetails {}
 
   private final Tools tools;
