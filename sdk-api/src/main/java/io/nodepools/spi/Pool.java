@@ -7,6 +7,7 @@ import io.nodepools.Summary;
 import io.nodepools.UpdateOptions;
 import io.nodepools.UpgradeOptions;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
@@ -47,6 +48,14 @@ public interface Pool<S> {
   /** Whether {@link #surge} works on this pool, given that the backend has the capability. */
   default boolean canSurge() {
     return true;
+  }
+
+  /**
+   * The zone of each machine, by its id, if the backend ends machines of its own accord to even
+   * zones out. A scale-in then takes from the fullest zones.
+   */
+  default Map<String, String> zonesKeptEven() {
+    return Map.of();
   }
 
   /** False if the machines need something from the caller to join, so that no call awaits them. */

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.nodepools.Amount;
+import io.nodepools.Capability;
+import io.nodepools.LockOptions;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.NodepoolOptions;
@@ -13,10 +15,18 @@ import io.nodepools.ProgressEvent;
 import io.nodepools.RunOptions;
 import io.nodepools.Size;
 import io.nodepools.UpgradeOptions;
+import io.nodepools.spi.Call;
+import io.nodepools.spi.NodepoolDriver;
+import io.nodepools.spi.Pool;
+import io.nodepools.testkit.internal.FakeDriver;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.InvocationTargetException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
+import java.util.function.Function;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 
 /** What the engine's tests share: a fresh fake, a pool named web, and a record of events. */
@@ -83,5 +93,40 @@ abstract class OnTheFake {
     assertThat(failure).as("the failure").isNotNull();
     assertThat(failure.code()).as(failure.getMessage()).isEqualTo(code);
     return failure;
+  }
+
+  /** Returns the fake's pools, with one method of each reading answered differently. */
+  @SuppressWarnings("unchecked") // A proxy has only the raw type.
+  Nodepools<FakeSpec> overriding(String name, Function<Object[], Object> answer) {
+    NodepoolDriver<FakeSpec> driver =
+        new FakeDriver<>(cluster.world(), FakeSpec.backend(EnumSet.allOf(Capability.class)));
+    return Nodepools.of(
+        proxy(
+            NodepoolDriver.class,
+            driver,
+            "read",
+            arguments ->
+                driver
+                    .read((Call) arguments[0], (String) arguments[1])
+                    .map(pool -> proxy(Pool.class, pool, name, answer))),
+        cluster,
+        LockOptions.defaults());
+  }
+
+  private static <T> T proxy(
+      Class<T> type, T target, String name, Function<Object[], Object> answer) {
+    InvocationHandler handler =
+        (self, method, arguments) -> {
+          try {
+            return method.getName().equals(name)
+                ? answer.apply(arguments)
+                : method.invoke(target, arguments);
+          } catch (InvocationTargetException e) {
+            throw e.getCause();
+          }
+        };
+    return type.cast(
+        java.lang.reflect.Proxy.newProxyInstance(
+            type.getClassLoader(), new Class<?>[] {type}, handler));
   }
 }

@@ -2,28 +2,18 @@ package io.nodepools.testkit;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.nodepools.Capability;
 import io.nodepools.Change;
 import io.nodepools.DrainOptions;
-import io.nodepools.LockOptions;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
-import io.nodepools.Nodepools;
 import io.nodepools.PoolNode;
 import io.nodepools.Result;
 import io.nodepools.RolloutOptions;
 import io.nodepools.RunOptions;
 import io.nodepools.internal.port.ClusterPort;
-import io.nodepools.spi.Call;
-import io.nodepools.spi.NodepoolDriver;
-import io.nodepools.spi.Pool;
 import io.nodepools.spi.Step;
-import io.nodepools.testkit.internal.FakeDriver;
-import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.InvocationTargetException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -39,41 +29,6 @@ class RolloutHooksTest extends OnTheFake {
                   .waitOnBlockingBudgets(true)
                   .timeout(Duration.ofMinutes(1))
                   .build());
-
-  /** Returns the fake's pools, with one method of each reading answered differently. */
-  @SuppressWarnings("unchecked") // A proxy has only the raw type.
-  private Nodepools<FakeSpec> overriding(String name, Function<Object[], Object> answer) {
-    NodepoolDriver<FakeSpec> driver =
-        new FakeDriver<>(cluster.world(), FakeSpec.backend(EnumSet.allOf(Capability.class)));
-    return Nodepools.of(
-        proxy(
-            NodepoolDriver.class,
-            driver,
-            "read",
-            arguments ->
-                driver
-                    .read((Call) arguments[0], (String) arguments[1])
-                    .map(pool -> proxy(Pool.class, pool, name, answer))),
-        cluster,
-        LockOptions.defaults());
-  }
-
-  private static <T> T proxy(
-      Class<T> type, T target, String name, Function<Object[], Object> answer) {
-    InvocationHandler handler =
-        (self, method, arguments) -> {
-          try {
-            return method.getName().equals(name)
-                ? answer.apply(arguments)
-                : method.invoke(target, arguments);
-          } catch (InvocationTargetException e) {
-            throw e.getCause();
-          }
-        };
-    return type.cast(
-        java.lang.reflect.Proxy.newProxyInstance(
-            type.getClassLoader(), new Class<?>[] {type}, handler));
-  }
 
   @Test
   void eachBatchIsPreparedAfterItsSurgeAndBeforeItsDrain() {

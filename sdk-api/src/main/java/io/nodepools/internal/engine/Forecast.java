@@ -16,6 +16,9 @@ import java.util.Optional;
 
 /** What draining some nodes would move, and what would stop it. */
 final class Forecast {
+  /** What a pod that cannot be evicted adds to {@link #cost}: more than all others together. */
+  static final long BLOCKED_COST = Integer.MAX_VALUE;
+
   private final PodRules rules;
   private final Budgets budgets;
   private final Map<String, List<ClusterPod>> moving = new HashMap<>();
@@ -61,7 +64,7 @@ final class Forecast {
     long cost = 0;
     for (ClusterPod pod : podsLeaving(node)) {
       if (blocker(pod).isPresent()) {
-        cost += Integer.MAX_VALUE;
+        cost += BLOCKED_COST;
       } else if (pod.phase() != ClusterPod.Phase.FINISHED) {
         cost += budgets.guarding(pod).isEmpty() ? 1 : 10;
       }

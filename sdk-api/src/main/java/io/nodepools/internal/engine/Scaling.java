@@ -1,6 +1,5 @@
 package io.nodepools.internal.engine;
 
-import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import io.nodepools.Blocker;
@@ -14,14 +13,12 @@ import io.nodepools.UncordonScope;
 import io.nodepools.internal.Text;
 import io.nodepools.spi.Pool;
 import io.nodepools.spi.Step;
-import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Plans changes of size, and chooses the nodes that go. */
+/** Plans changes of size. */
 final class Scaling<S> {
   private final PoolContext<S> context;
   private final Set<String> approved;
@@ -60,7 +57,7 @@ final class Scaling<S> {
               .drainRules(PodRules.Aim.REMOVAL)
               .orElse(new PodRules(DrainOptions.defaults(), PodRules.Aim.REMOVAL));
       Forecast forecast = context.forecast(rules, Draft.registered(counted));
-      going = cheapest(counted, excess, forecast);
+      going = new ScaleInOrder(counted, approved, forecast, pool.zonesKeptEven()).first(excess);
       releaseAllBut(draft, counted, going);
       remove(draft, pool, going, size, forecast);
     } else {
@@ -113,26 +110,6 @@ final class Scaling<S> {
       return Optional.empty();
     }
     return Optional.of(Size.of(size.min(), desired, size.max()));
-  }
-
-  /** Earlier choices stand; then come the nodes that serve least, and then the newest names. */
-  private List<PoolNode> cheapest(List<PoolNode> nodes, int count, Forecast forecast) {
-    Map<String, Long> costs =
-        nodes.stream().collect(toMap(PoolNode::name, node -> forecast.cost(node.name())));
-    Comparator<PoolNode> byName = Comparator.comparing(PoolNode::name, Text.NATURAL_ORDER);
-    return nodes.stream()
-        .sorted(
-            Comparator.comparing((PoolNode node) -> !approved.contains(node.name()))
-                .thenComparing(node -> !Marks.isChosen(node, Marks.Purpose.REMOVAL))
-                .thenComparing(node -> node.node().isPresent())
-                .thenComparing(PoolNode::ready)
-                .thenComparingLong(node -> costs.getOrDefault(node.name(), 0L))
-                .thenComparing(node -> node.node().filter(ClusterNode::cordoned).isEmpty())
-                .thenComparing(PoolNode::upToDate)
-                .thenComparing(byName.reversed()))
-        .limit(count)
-        .sorted(byName)
-        .toList();
   }
 
   /** Puts back into service the nodes that an abandoned scale-in chose and this one does not. */

@@ -36,6 +36,7 @@ public final class Machines {
   private final ScalingGroups api;
   private final String group;
   private final String detachedTag;
+  private final Map<String, String> zonesKeptEven;
   private final Map<String, State> states = new HashMap<>();
   private final List<PoolNode> nodes = new ArrayList<>();
 
@@ -57,6 +58,7 @@ public final class Machines {
     this.api = api;
     this.group = found.autoScalingGroupName();
     this.detachedTag = detachedTag;
+    this.zonesKeptEven = Zones.keptEven(found);
     for (Instance instance : found.instances()) {
       String state = instance.lifecycleStateAsString();
       if (!state.equals("Terminated") && !state.startsWith("Warmed")) {
@@ -85,6 +87,10 @@ public final class Machines {
 
   public List<PoolNode> nodes() {
     return List.copyOf(nodes);
+  }
+
+  public Map<String, String> zonesKeptEven() {
+    return zonesKeptEven;
   }
 
   public List<PoolNode> detached() {

@@ -11,7 +11,6 @@ import io.nodepools.aws.AwsConnection;
 import io.nodepools.spi.Call;
 import java.util.Collection;
 import java.util.List;
-import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -51,28 +50,6 @@ public final class ScalingGroups {
                 TagDescription::key,
                 tag -> requireNonNullElse(tag.value(), ""),
                 (first, second) -> second));
-  }
-
-  /** Whether Auto Scaling would move machines between zones once these instances are gone. */
-  public static boolean rebalancesWithout(AutoScalingGroup group, Collection<String> going) {
-    LongSummaryStatistics byZone =
-        group.availabilityZones().stream()
-            .mapToLong(
-                zone ->
-                    group.instances().stream()
-                        .filter(
-                            instance ->
-                                zone.equals(instance.availabilityZone())
-                                    && instance
-                                        .lifecycleStateAsString()
-                                        .matches("InService|Pending.*")
-                                    && !going.contains(instance.instanceId()))
-                        .count())
-            .summaryStatistics();
-    return byZone.getCount() > 1
-        && byZone.getMax() - byZone.getMin() > 1
-        && group.suspendedProcesses().stream()
-            .noneMatch(process -> "AZRebalance".equals(process.processName()));
   }
 
   public Optional<AutoScalingGroup> named(Call call, String name) {

@@ -7,13 +7,12 @@ import io.nodepools.NodepoolException.Code;
 import io.nodepools.PoolNode;
 import io.nodepools.Result;
 import io.nodepools.RunOptions;
-import io.nodepools.aws.testing.AwsFront;
+import io.nodepools.aws.testing.TwoZones;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.function.Function;
-import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import software.amazon.awssdk.services.autoscaling.AutoScalingClient;
 import software.amazon.awssdk.services.iam.IamClient;
@@ -150,7 +149,7 @@ class BystandersIT extends InAnAccount {
   }
 
   @Test
-  void warnsOfAScaleInAfterWhichAutoScalingWouldEvenOutTheZones() {
+  void scaleInKeepsTheZonesEvenOrWarnsThatAutoScalingWill() {
     pools.create(group("spread", EksSpec.selfManaged(), 4));
     List<PoolNode> nodes = pools.nodes("spread");
     List<String> firstZone = List.of(nodes.get(0).name(), nodes.get(1).name());
@@ -159,9 +158,11 @@ class BystandersIT extends InAnAccount {
         names -> pools.plan(Change.removeNodes("spread", names)).warnings();
 
     account.front.with(
-        (request, next) -> inTwoZones(request, next.apply(request), nodes.subList(0, 2)),
+        TwoZones.withInFirst(nodes.subList(0, 2)),
         () -> {
           assertThat(warnings.apply(oneOfEach)).isEmpty();
+          assertThat(pools.plan(Change.scale("spread", 2)).removedNodes())
+              .containsExactly(nodes.get(1).name(), nodes.get(3).name());
           assertThat(warnings.apply(firstZone)).anyMatch(text -> text.contains("AZRebalance"));
           account
               .direct
@@ -173,29 +174,6 @@ class BystandersIT extends InAnAccount {
                           .scalingProcesses("AZRebalance"));
           assertThat(warnings.apply(firstZone)).isEmpty();
         });
-  }
-
-  /** moto does not spread a group's instances. */
-  private static AwsFront.Reply inTwoZones(
-      AwsFront.Request request, AwsFront.Reply reply, List<PoolNode> inFirst) {
-    if (!request.action().equals("autoscaling:DescribeAutoScalingGroups")) {
-      return reply;
-    }
-    String zoneless = reply.text().replaceAll("<AvailabilityZone>[^<]*</AvailabilityZone>", "");
-    return AwsFront.Reply.of(
-        reply.status(),
-        Pattern.compile("<InstanceId>([^<]*)</InstanceId>")
-            .matcher(zoneless)
-            .replaceAll(
-                found ->
-                    "$0<AvailabilityZone>"
-                        + (inFirst.stream().anyMatch(node -> node.id().equals(found.group(1)))
-                            ? "a"
-                            : "b")
-                        + "</AvailabilityZone>")
-            .replaceAll(
-                "(?s)<AvailabilityZones>.*?</AvailabilityZones>",
-                "<AvailabilityZones><member>a</member><member>b</member></AvailabilityZones>"));
   }
 
   /** Runs while an instance profile such as Karpenter makes has the role. */

@@ -25,6 +25,7 @@ import io.nodepools.autoscale.CloudProvider;
 import io.nodepools.aws.testing.AwsFront;
 import io.nodepools.aws.testing.InstanceNodes;
 import io.nodepools.aws.testing.Moto;
+import io.nodepools.aws.testing.TwoZones;
 import io.nodepools.internal.port.Subscription;
 import io.nodepools.testkit.Workload;
 import io.nodepools.testkit.Workloads;
@@ -128,6 +129,22 @@ class KopsPoolsIT extends InALab {
         .hasMessageContaining("newer than the control plane");
 
     assertThat(lab.store.listInstanceGroups(lab.name).items()).isEmpty();
+  }
+
+  @Test
+  void scaleInKeepsTheZonesEvenOrWarnsThatAutoScalingWill() {
+    lab.given(group("nodes", 4));
+    List<String> names = pools.nodes("nodes").stream().map(PoolNode::name).toList();
+
+    lab.front.with(
+        TwoZones.withInFirst(pools.nodes("nodes").subList(0, 2)),
+        () -> {
+          Plan even = pools.plan(Change.scale("nodes", 2));
+          assertThat(even.removedNodes()).containsExactly(names.get(1), names.get(3));
+          assertThat(even.warnings()).isEmpty();
+          assertThat(pools.plan(Change.removeNodes("nodes", names.subList(0, 2))).warnings())
+              .anyMatch(text -> text.contains("AZRebalance"));
+        });
   }
 
   @Test

@@ -102,7 +102,7 @@ abstract class SecretsContract {
                 .warnings())
         .singleElement()
         .asString()
-        .contains("forced rolling update");
+        .contains("rollout with replaceAll");
 
     assertThat(store.getSecrets(CLUSTER).caCertificate()).isEqualTo(next.caCertificate());
     assertThat(files().get(CLUSTER + "/pki/private/kubernetes-ca/keyset.yaml"))

@@ -62,6 +62,11 @@ abstract class GroupPool implements Pool<EksSpec> {
   }
 
   @Override
+  public Map<String, String> zonesKeptEven() {
+    return machines().zonesKeptEven();
+  }
+
+  @Override
   public List<Step> remove(List<PoolNode> nodes, Size size) {
     return machines().remove(nodes, size, bounds());
   }

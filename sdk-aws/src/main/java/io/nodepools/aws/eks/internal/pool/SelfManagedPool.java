@@ -22,6 +22,7 @@ import io.nodepools.aws.internal.Bounds;
 import io.nodepools.aws.internal.Machines;
 import io.nodepools.aws.internal.NodeIndex;
 import io.nodepools.aws.internal.ScalingGroups;
+import io.nodepools.aws.internal.Zones;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.KubernetesVersion;
 import io.nodepools.internal.port.ClusterPort;
@@ -173,13 +174,7 @@ final class SelfManagedPool extends StackPool {
 
   @Override
   public List<Step> remove(List<PoolNode> nodes, Size size) {
-    if (ScalingGroups.rebalancesWithout(group, nodes.stream().map(PoolNode::id).toList())) {
-      call.warn(
-          "this leaves the zones of group "
-              + name
-              + " uneven, so Auto Scaling may replace other machines without a drain; suspend its"
-              + " AZRebalance process to prevent that");
-    }
+    Zones.warnIfUnevenWithout(call, group, name, nodes);
     return super.remove(nodes, size);
   }
 

@@ -10,8 +10,10 @@ import io.nodepools.UpdateOptions;
 import io.nodepools.UpgradeOptions;
 import io.nodepools.aws.internal.Bounds;
 import io.nodepools.aws.internal.InstanceTypes;
+import io.nodepools.aws.internal.Machines;
 import io.nodepools.aws.internal.Resizing;
 import io.nodepools.aws.internal.ScalingGroups;
+import io.nodepools.aws.internal.Zones;
 import io.nodepools.aws.kops.InstanceGroup;
 import io.nodepools.aws.kops.KopsDetails;
 import io.nodepools.aws.kops.KopsSpec;
@@ -146,7 +148,14 @@ class KopsPool implements Pool<KopsSpec> {
   public List<Step> remove(List<PoolNode> going, Size size) {
     requireChangeable();
     replacement.requireOwnNodes(tools.call(), going);
+    Zones.warnIfUnevenWithout(
+        tools.call(), cloud.scalingGroup().orElseThrow(), group.name(), going);
     return storingBounds(size, cloud.machines().orElseThrow().remove(going, size, bounds()));
+  }
+
+  @Override
+  public Map<String, String> zonesKeptEven() {
+    return cloud.machines().map(Machines::zonesKeptEven).orElse(Map.of());
   }
 
   @Override

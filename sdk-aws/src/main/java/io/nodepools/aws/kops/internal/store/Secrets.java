@@ -34,7 +34,7 @@ import java.util.stream.Stream;
 public final class Secrets {
   public static final String NODES_KEEP_OLD_CREDENTIALS =
       "running nodes keep the old docker config, and kops does not count them as needing an update;"
-          + " replace them with a forced rolling update";
+          + " replace them in a rollout with replaceAll";
 
   private static final String AUTHORITY = "kubernetes-ca";
   private static final String FORMER_AUTHORITY = "ca";
