@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.Text;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -90,11 +92,13 @@ public final class Taint {
   }
 
   static void checkDistinct(String field, List<Taint> taints) {
+    Map<String, Taint> seen = new HashMap<>();
     for (Taint taint : taints) {
+      Taint first = seen.putIfAbsent(taint.key + ":" + taint.effect, taint);
       Checks.that(
-          taints.stream().filter(taint::collidesWith).count() == 1,
+          first == null,
           field,
-          taint,
+          first == null ? taint : first,
           "shares its key and effect with another taint");
     }
   }

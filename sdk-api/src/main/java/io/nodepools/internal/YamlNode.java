@@ -4,14 +4,13 @@ import com.google.gson.JsonElement;
 import com.google.gson.JsonNull;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonPrimitive;
-import java.io.ByteArrayInputStream;
+import io.nodepools.internal.YamlValue.Mapping;
+import io.nodepools.internal.YamlValue.Scalar;
+import io.nodepools.internal.YamlValue.Sequence;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.Reader;
 import java.math.BigDecimal;
 import java.math.BigInteger;
-import java.nio.charset.CharacterCodingException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -21,20 +20,9 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import org.yaml.snakeyaml.LoaderOptions;
-import org.yaml.snakeyaml.Yaml;
-import org.yaml.snakeyaml.error.MarkedYAMLException;
-import org.yaml.snakeyaml.error.YAMLException;
-import org.yaml.snakeyaml.nodes.MappingNode;
-import org.yaml.snakeyaml.nodes.Node;
-import org.yaml.snakeyaml.nodes.NodeTuple;
-import org.yaml.snakeyaml.nodes.ScalarNode;
-import org.yaml.snakeyaml.nodes.SequenceNode;
 import org.yaml.snakeyaml.nodes.Tag;
-import org.yaml.snakeyaml.reader.UnicodeReader;
 
 /**
  * A place in a YAML or JSON file. Scalars stay the text that was written, so {@code 007} and {@code
@@ -42,84 +30,47 @@ import org.yaml.snakeyaml.reader.UnicodeReader;
  * line, and quotes no value, since values may be secrets.
  */
 public final class YamlNode {
-  private static final int MAX_BYTES = 8 << 20;
-  private static final int MAX_NESTING = 50;
-  private static final int MAX_VALUES = 1_000_000;
+  private static final int LONGEST_KEY_SHOWN = 100;
 
   private final String source;
-  private final String path;
-  private final int line;
-  private final @Nullable Node node;
+  private final @Nullable YamlNode parent;
 
-  private YamlNode(String source, String path, int line, @Nullable Node node) {
+  /**
+   * The key, or the index in a list. Paths are only put together on demand, as they can be long.
+   */
+  private final Object step;
+
+  private final int line;
+  private final @Nullable YamlValue node;
+
+  /** Kept from the first {@link #get}, so that many look-ups in a large mapping stay cheap. */
+  private volatile @Nullable Map<String, YamlNode> index;
+
+  private YamlNode(
+      String source, @Nullable YamlNode parent, Object step, int line, @Nullable YamlValue node) {
     this.source = source;
-    this.path = path;
-    this.line = node == null ? line : node.getStartMark().getLine() + 1;
-    this.node = node == null || Tag.NULL.equals(node.getTag()) ? null : node;
+    this.parent = parent;
+    this.step = step;
+    this.line = node == null ? line : node.line();
+    this.node = node == null || has(node, Tag.NULL) ? null : node;
   }
 
   /** Reads the documents of a file, leaving out the blank ones. */
   public static List<YamlNode> read(Path file) throws IOException {
-    try (InputStream in = Files.newInputStream(file)) {
-      byte[] bytes = in.readNBytes(MAX_BYTES + 1);
-      if (bytes.length > MAX_BYTES) {
-        throw new IllegalArgumentException(file + " is larger than the limit of 8 MiB");
-      }
-      return parse(file.toString(), new UnicodeReader(new ByteArrayInputStream(bytes)));
-    }
+    return parse(TextFile.read(file, new ReadBudget()));
   }
 
   /** Reads the documents of a text, leaving out the blank ones. */
   public static List<YamlNode> parse(String source, Reader text) {
-    LoaderOptions limits = new LoaderOptions();
-    limits.setCodePointLimit(MAX_BYTES);
-    limits.setNestingDepthLimit(MAX_NESTING);
-    // One anchor may serve every host of an inventory; checkExpansion bounds what aliases add up
-    // to.
-    limits.setMaxAliasesForCollections(MAX_VALUES);
-
-    List<YamlNode> documents = new ArrayList<>();
-    try {
-      for (Node root : new Yaml(limits).composeAll(text)) {
-        checkExpansion(source, root, 0, new AtomicInteger());
-        documents.add(new YamlNode(source, "", 1, root));
-      }
-    } catch (MarkedYAMLException e) {
-      // Not chained: its message shows the offending line.
-      int line = e.getProblemMark() == null ? 1 : e.getProblemMark().getLine() + 1;
-      throw new IllegalArgumentException(
-          source + ", line " + line + ": not valid YAML: " + e.getProblem());
-    } catch (YAMLException | ClassCastException | NumberFormatException e) {
-      boolean encoding = e.getCause() instanceof CharacterCodingException;
-      throw new IllegalArgumentException(
-          source
-              + ": "
-              + (encoding
-                  ? "not UTF-8 text; save it as UTF-8"
-                  : "not valid YAML: " + e.getMessage()));
-    }
-    documents.removeIf(YamlNode::isAbsent);
-    return documents;
+    return parse(new TextFile(source, () -> text, new ReadBudget()));
   }
 
-  /** Aliases can make a small file endless, so it is measured once with all of them followed. */
-  private static void checkExpansion(String source, Node node, int depth, AtomicInteger values) {
-    if (depth > MAX_NESTING || values.incrementAndGet() > MAX_VALUES) {
-      throw new YamlNode(source, "", 1, node)
-          .error(
-              "expands past the limits of "
-                  + MAX_NESTING
-                  + " levels and "
-                  + MAX_VALUES
-                  + " values");
-    }
-    if (node instanceof SequenceNode sequence) {
-      sequence.getValue().forEach(item -> checkExpansion(source, item, depth + 1, values));
-    } else if (node instanceof MappingNode mapping) {
-      mapping
-          .getValue()
-          .forEach(entry -> checkExpansion(source, entry.getValueNode(), depth + 1, values));
-    }
+  /** Reads the documents of a file that shares its budget, leaving out the blank ones. */
+  public static List<YamlNode> parse(TextFile file) {
+    return YamlComposer.documents(file).stream()
+        .map(root -> new YamlNode(file.name(), null, "", 1, root))
+        .filter(document -> !document.isAbsent())
+        .toList();
   }
 
   public boolean isAbsent() {
@@ -127,26 +78,35 @@ public final class YamlNode {
   }
 
   public boolean isList() {
-    return node instanceof SequenceNode;
+    return node instanceof Sequence;
   }
 
   public boolean isMapping() {
-    return node instanceof MappingNode;
+    return node instanceof Mapping;
   }
 
   /** Whether this is a scalar without quotes, whose type a reader infers from its text. */
   public boolean isPlain() {
-    return node instanceof ScalarNode scalar && scalar.isPlain();
+    return node instanceof Scalar scalar && scalar.plain();
   }
 
   /** The tag, given or inferred, such as {@code !unsafe}; empty if this is absent. */
   public String tag() {
-    return node == null ? "" : node.getTag().getValue();
+    return node == null ? "" : node.tag();
   }
 
   /** Where this is, such as {@code nodeGroups[0].iam}. */
   public String path() {
-    return path;
+    if (parent == null) {
+      return "";
+    }
+    String above = parent.path();
+    if (!(step instanceof String key)) {
+      return above + "[" + step + "]";
+    }
+    String shown =
+        key.length() > LONGEST_KEY_SHOWN ? key.substring(0, LONGEST_KEY_SHOWN) + "..." : key;
+    return above.isEmpty() ? shown : above + "." + shown;
   }
 
   /** The whole number, quoted or not; nothing if it is absent. */
@@ -161,12 +121,18 @@ public final class YamlNode {
 
   /** The value of a key of this mapping, which may be absent. */
   public YamlNode get(String key) {
-    return entries().getOrDefault(key, new YamlNode(source, child(key), line, null));
+    Map<String, YamlNode> entries = index;
+    if (entries == null) {
+      entries = entries();
+      index = entries;
+    }
+    YamlNode found = entries.get(key);
+    return found == null ? child(key, null) : found;
   }
 
   /** This place with nothing in it. */
   public YamlNode absent() {
-    return new YamlNode(source, path, line, null);
+    return new YamlNode(source, parent, step, line, null);
   }
 
   public Map<String, YamlNode> entries() {
@@ -182,20 +148,22 @@ public final class YamlNode {
     if (node == null) {
       return entries;
     }
-    if (!(node instanceof MappingNode mapping)) {
+    if (!(node instanceof Mapping mapping)) {
       throw error("must be a mapping of keys to values");
     }
-    // Merges are resolved here because SnakeYAML's own never returns from one that refers to
-    // itself.
     List<YamlNode> merged = new ArrayList<>();
-    for (NodeTuple tuple : mapping.getValue()) {
-      String key = new YamlNode(source, child("a key"), line, tuple.getKeyNode()).text().orElse("");
-      YamlNode value = new YamlNode(source, child(key), line, tuple.getValueNode());
-      if (Tag.MERGE.equals(tuple.getKeyNode().getTag())) {
-        merged.addAll(value.node instanceof SequenceNode ? value.items() : List.of(value));
+    for (int at = 0; at < mapping.keysAndValues().size(); at += 2) {
+      YamlValue name = mapping.keysAndValues().get(at);
+      String key = child("a key", name).text().orElse("");
+      YamlNode value = child(key, mapping.keysAndValues().get(at + 1));
+      if (has(name, Tag.MERGE)) {
+        merged.addAll(value.isList() ? value.items() : List.of(value));
       } else if (entries.put(key, value) != null) {
-        onRepeat.accept(value);
+        onRepeat.accept(child(key, name));
       }
+    }
+    if (merged.isEmpty()) {
+      return entries;
     }
     Map<String, YamlNode> all = new LinkedHashMap<>();
     Collections.reverse(merged);
@@ -208,12 +176,12 @@ public final class YamlNode {
     if (node == null) {
       return List.of();
     }
-    if (!(node instanceof SequenceNode sequence)) {
+    if (!(node instanceof Sequence sequence)) {
       throw error("must be a list");
     }
     List<YamlNode> items = new ArrayList<>();
-    for (Node item : sequence.getValue()) {
-      items.add(new YamlNode(source, path + "[" + items.size() + "]", line, item));
+    for (YamlValue item : sequence.items()) {
+      items.add(child(items.size(), item));
     }
     return items;
   }
@@ -223,10 +191,10 @@ public final class YamlNode {
     if (node == null) {
       return Optional.empty();
     }
-    if (!(node instanceof ScalarNode scalar)) {
+    if (!(node instanceof Scalar scalar)) {
       throw error("must be a single value");
     }
-    return Optional.of(scalar.getValue()).filter(text -> !text.isEmpty());
+    return Optional.of(scalar.text()).filter(text -> !text.isEmpty());
   }
 
   public String requiredText() {
@@ -253,13 +221,13 @@ public final class YamlNode {
 
   /** The place of a key of this mapping, whose value may start on a later line. */
   public YamlNode key(String key) {
-    List<NodeTuple> own = node instanceof MappingNode mapping ? mapping.getValue() : List.of();
-    return own.stream()
-        .map(NodeTuple::getKeyNode)
-        .filter(name -> name instanceof ScalarNode scalar && scalar.getValue().equals(key))
-        .map(name -> new YamlNode(source, child(key), line, name))
-        .findFirst()
-        .orElseGet(() -> get(key));
+    List<YamlValue> own = node instanceof Mapping mapping ? mapping.keysAndValues() : List.of();
+    for (int at = 0; at < own.size(); at += 2) {
+      if (own.get(at) instanceof Scalar name && name.text().equals(key)) {
+        return child(key, name);
+      }
+    }
+    return get(key);
   }
 
   /** This place as JSON, for handing on. Only booleans and whole numbers keep their type. */
@@ -273,25 +241,27 @@ public final class YamlNode {
   }
 
   private JsonElement toJson(boolean decimals) {
-    if (node instanceof MappingNode) {
+    if (node instanceof Mapping) {
       JsonObject object = new JsonObject();
       entries().forEach((key, value) -> object.add(key, value.toJson(decimals)));
       return object;
     }
-    if (node instanceof SequenceNode) {
+    if (node instanceof Sequence) {
       return Json.array(items(), item -> item.toJson(decimals));
     }
     if (node == null) {
       return JsonNull.INSTANCE;
     }
     String text = text().orElse("");
-    if (Tag.INT.equals(node.getTag()) && text.matches("0|-?[1-9][0-9]*")) {
+    if (has(node, Tag.INT) && text.matches("0|-?[1-9][0-9]{0,999}")) {
       return new JsonPrimitive(new BigInteger(text));
     }
-    if (decimals && Tag.FLOAT.equals(node.getTag()) && text.matches("-?(0|[1-9][0-9]*)\\.[0-9]+")) {
+    if (decimals
+        && has(node, Tag.FLOAT)
+        && text.matches("-?(0|[1-9][0-9]{0,999})\\.[0-9]{1,999}")) {
       return new JsonPrimitive(new BigDecimal(text));
     }
-    return Tag.BOOL.equals(node.getTag()) ? new JsonPrimitive(flag()) : new JsonPrimitive(text);
+    return has(node, Tag.BOOL) ? new JsonPrimitive(flag()) : new JsonPrimitive(text);
   }
 
   /** Runs checks of what was read here, and gives this place to a failure that has none. */
@@ -306,17 +276,19 @@ public final class YamlNode {
 
   /** Returns an error about this place. */
   public IllegalArgumentException error(String problem) {
-    return new IllegalArgumentException(
-        source
-            + ", line "
-            + line
-            + ": "
-            + (path.isEmpty() ? "the document" : path)
-            + " "
-            + problem);
+    return new IllegalArgumentException(place() + " " + problem);
   }
 
-  private String child(String key) {
-    return path.isEmpty() ? key : path + "." + key;
+  /** The source, the line and the path, as an error starts. */
+  public String place() {
+    return source + ", line " + line + ": " + (parent == null ? "the document" : path());
+  }
+
+  private YamlNode child(Object step, @Nullable YamlValue value) {
+    return new YamlNode(source, this, step, line, value);
+  }
+
+  private static boolean has(YamlValue value, Tag tag) {
+    return tag.getValue().equals(value.tag());
   }
 }

@@ -1,9 +1,9 @@
 package io.nodepools.kube.internal;
 
 import io.nodepools.NodepoolException;
+import io.nodepools.internal.TextFile;
 import io.nodepools.spi.Call;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.function.Supplier;
@@ -30,12 +30,13 @@ interface Credentials {
 
   /** A token in a file, which the kubelet and other agents rotate. */
   static Credentials ofTokenFile(Path file, Identity base) throws IOException {
-    Files.readString(file);
+    TextFile.contentOf(file);
     return new ExpiringCredentials() {
       @Override
       Issued issue(Call call) {
         try {
-          return new Issued(base.withToken(Files.readString(file)), Instant.now().plusSeconds(60));
+          return new Issued(
+              base.withToken(TextFile.contentOf(file)), Instant.now().plusSeconds(60));
         } catch (IOException | IllegalArgumentException e) {
           throw new NodepoolException(
               NodepoolException.Code.CONFIGURATION,

@@ -5,7 +5,9 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.gson.JsonObject;
 import io.nodepools.internal.Json;
+import io.nodepools.internal.ReadBudget;
 import io.nodepools.internal.Text;
+import io.nodepools.internal.TextFile;
 import io.nodepools.internal.YamlNode;
 import java.io.IOException;
 import java.io.StringReader;
@@ -13,7 +15,7 @@ import java.net.InetSocketAddress;
 import java.net.Proxy;
 import java.net.URLEncoder;
 import java.nio.file.AccessDeniedException;
-import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
@@ -56,11 +58,21 @@ final class Kubeconfig {
       } catch (IllegalArgumentException e) {
         throw inline.error("is not base64");
       }
-      Optional<Path> file = get(key).text().map(directory::resolve);
+      Optional<Path> file = file(key);
       try {
-        return file.isEmpty() ? Optional.empty() : Optional.of(Files.readAllBytes(file.get()));
-      } catch (IOException e) {
+        return file.isEmpty()
+            ? Optional.empty()
+            : Optional.of(TextFile.contentOf(file.get()).getBytes(UTF_8));
+      } catch (IOException | IllegalArgumentException e) {
         throw get(key).error("names " + file.orElseThrow() + ", which " + whyUnreadable(e));
+      }
+    }
+
+    Optional<Path> file(String key) {
+      try {
+        return get(key).text().map(directory::resolve);
+      } catch (InvalidPathException e) {
+        throw get(key).error("is not a path here; one that is not ASCII needs a UTF-8 locale");
       }
     }
   }
@@ -76,6 +88,7 @@ final class Kubeconfig {
           "certificate-authority");
 
   private final String source;
+  private final ReadBudget budget = new ReadBudget();
   private final Map<String, Entry> clusters = new LinkedHashMap<>();
   private final Map<String, Entry> users = new LinkedHashMap<>();
   private final Map<String, Entry> contexts = new LinkedHashMap<>();
@@ -146,7 +159,7 @@ final class Kubeconfig {
   private void merge(Path file) {
     List<YamlNode> documents;
     try {
-      documents = YamlNode.read(file);
+      documents = YamlNode.parse(TextFile.read(file, budget));
     } catch (IOException e) {
       throw new IllegalArgumentException(file + " " + whyUnreadable(e), e);
     }
@@ -256,11 +269,11 @@ final class Kubeconfig {
           .error("is not supported; use an exec plugin, or hand in an ApiClient");
     }
     Identity base = new Identity(impersonation(user), clientCertificate(user));
-    Optional<Path> tokenFile = user.get("tokenFile").text().map(user.directory()::resolve);
+    Optional<Path> tokenFile = user.file("tokenFile");
     if (tokenFile.isPresent()) {
       try {
         return Credentials.ofTokenFile(tokenFile.get(), base);
-      } catch (IOException e) {
+      } catch (IOException | IllegalArgumentException e) {
         throw user.get("tokenFile")
             .error("names " + tokenFile.get() + ", which " + whyUnreadable(e));
       }
@@ -354,7 +367,7 @@ final class Kubeconfig {
     return info;
   }
 
-  private static String whyUnreadable(IOException failure) {
+  private static String whyUnreadable(Exception failure) {
     if (failure instanceof NoSuchFileException) {
       return "does not exist";
     }

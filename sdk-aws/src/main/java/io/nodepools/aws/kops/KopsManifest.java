@@ -1,17 +1,15 @@
 package io.nodepools.aws.kops;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.aws.kops.internal.KopsYaml;
 import io.nodepools.aws.kops.internal.Rules;
 import io.nodepools.aws.kops.internal.Tree;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.ReadBudget;
 import io.nodepools.internal.Text;
+import io.nodepools.internal.TextFile;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
@@ -26,9 +24,9 @@ import org.jspecify.annotations.Nullable;
  * prints and {@code kops create -f} takes. An SSHCredential and the cluster's additional objects,
  * such as a scheduler configuration, may be among the documents.
  *
- * <p>A file may have 8 MiB and 50 levels, and must stay within those and a million values a
- * document with its aliases followed. Bad content is a {@link NodepoolException} with the code
- * {@code INVALID_ARGUMENT}, which names the file and, where there is one, the line.
+ * <p>A file may have 8 MiB, 50 levels and 250,000 keys and values. Bad content is a {@link
+ * NodepoolException} with the code {@code INVALID_ARGUMENT}, which names the file and, where there
+ * is one, the line.
  */
 public final class KopsManifest {
   private static final String SSH_CREDENTIAL = "SSHCredential";
@@ -41,16 +39,18 @@ public final class KopsManifest {
 
   /** Reads a file. */
   public static KopsManifest read(Path file) {
-    try (InputStream in = Files.newInputStream(file)) {
-      return of(file.toString(), in.readNBytes(KopsYaml.MAX_BYTES + 1));
+    try {
+      return of(TextFile.read(file, new ReadBudget()));
     } catch (IOException e) {
       throw new NodepoolException(Code.CONFIGURATION, "Cannot read " + file + ": " + e, e);
+    } catch (IllegalArgumentException e) {
+      throw new NodepoolException(Code.INVALID_ARGUMENT, Text.messageOf(e), e);
     }
   }
 
   /** Reads a text. */
   public static KopsManifest parse(String yaml) {
-    return of("the manifest", yaml.getBytes(UTF_8));
+    return Checks.argument(() -> of(TextFile.of("the manifest", yaml, new ReadBudget())));
   }
 
   /** The cluster; nothing if the manifest holds only groups, for a cluster that exists. */
@@ -116,8 +116,8 @@ public final class KopsManifest {
     return documents.stream().filter(document -> !isKopsOwn(document)).toList();
   }
 
-  private static KopsManifest of(String source, byte[] bytes) {
-    return Checks.argument(() -> new KopsManifest(KopsYaml.parse(source, bytes)).checked(source));
+  private static KopsManifest of(TextFile file) {
+    return new KopsManifest(KopsYaml.parse(file)).checked(file.name());
   }
 
   private KopsManifest checked(String source) {

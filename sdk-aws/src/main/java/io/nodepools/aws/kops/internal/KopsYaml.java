@@ -8,19 +8,18 @@ import com.google.gson.JsonNull;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonPrimitive;
 import io.nodepools.internal.Json;
+import io.nodepools.internal.ReadBudget;
 import io.nodepools.internal.Text;
+import io.nodepools.internal.TextFile;
 import io.nodepools.internal.YamlNode;
 import io.nodepools.internal.YamlWriter;
-import java.io.ByteArrayInputStream;
 import java.math.BigDecimal;
 import java.math.BigInteger;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.yaml.snakeyaml.reader.UnicodeReader;
 
 /**
  * Reads and writes kops documents. An unquoted value has the type that kops would give it, except
@@ -31,9 +30,6 @@ public final class KopsYaml {
   public static final String API_VERSION = "kops.k8s.io/v1alpha2";
   public static final String CLUSTER = "Cluster";
   public static final String INSTANCE_GROUP = "InstanceGroup";
-  public static final int MAX_BYTES = 8 << 20;
-
-  static final int MAX_NESTING = 50;
 
   private static final Set<String> KNOWN_API_VERSIONS = Set.of(API_VERSION, "kops/v1alpha2");
   private static final Set<String> TEXT_FIELDS =
@@ -54,7 +50,24 @@ public final class KopsYaml {
   private static final Set<String> GROUP_TEXT_LISTS =
       Set.of("spec.subnets", "spec.zones", "spec.taints");
   private static final Set<String> INTEGER_FIELDS =
-      Set.of("metadata.generation", "spec.minSize", "spec.maxSize", "spec.rootVolumeSize");
+      Set.of(
+          "metadata.generation",
+          "spec.minSize",
+          "spec.maxSize",
+          "spec.rootVolumeSize",
+          "spec.rootVolumeIops",
+          "spec.rootVolumeThroughput",
+          "spec.spotDurationInMinutes",
+          "spec.kubelet.maxPods",
+          "spec.warmPool.minSize",
+          "spec.warmPool.maxSize",
+          "spec.mixedInstancesPolicy.onDemandBase",
+          "spec.mixedInstancesPolicy.onDemandAboveBase",
+          "spec.mixedInstancesPolicy.spotInstancePools",
+          "spec.instanceMetadata.httpPutResponseHopLimit");
+  private static final Set<String> COUNTS_OR_PERCENTAGES =
+      Set.of("spec.rollingUpdate.maxSurge", "spec.rollingUpdate.maxUnavailable");
+  private static final int DEEPEST_KNOWN_FIELD = 3;
 
   private static final Pattern TRUE = Pattern.compile("[yY]|[yY]es|YES|[tT]rue|TRUE|[oO]n|ON");
   private static final Pattern FALSE = Pattern.compile("[nN]|[nN]o|NO|[fF]alse|FALSE|[oO]ff|OFF");
@@ -65,25 +78,22 @@ public final class KopsYaml {
   private static final int LONGEST_NUMBER = 100;
 
   private final String kind;
-  private long characters;
 
-  private KopsYaml(String kind, long charactersSoFar) {
+  private KopsYaml(String kind) {
     this.kind = kind;
-    this.characters = charactersSoFar;
   }
 
   /** Reads every document that is not blank. */
   public static List<Tree> parse(String source, byte[] bytes) {
-    requireWithinLimit(source, bytes);
-    List<Tree> documents = new ArrayList<>();
-    long characters = 0;
-    for (YamlNode document :
-        YamlNode.parse(source, new UnicodeReader(new ByteArrayInputStream(bytes)))) {
-      KopsYaml reader = new KopsYaml(kindOf(document), characters);
-      documents.add(Tree.of(reader.convert(document).getAsJsonObject()));
-      characters = reader.characters;
-    }
-    return documents;
+    return parse(TextFile.of(source, bytes, new ReadBudget()));
+  }
+
+  /** Reads every document that is not blank. */
+  public static List<Tree> parse(TextFile file) {
+    return YamlNode.parse(file).stream()
+        .map(document -> new KopsYaml(kindOf(document)).convert(document, 0))
+        .map(document -> Tree.of(document.getAsJsonObject()))
+        .toList();
   }
 
   /** Reads a file that must hold one document of this kind. */
@@ -126,12 +136,6 @@ public final class KopsYaml {
     return parse(source, write(document).getBytes(UTF_8)).get(0);
   }
 
-  public static void requireWithinLimit(String source, byte[] bytes) {
-    if (bytes.length > MAX_BYTES) {
-      throw new IllegalArgumentException(source + " is larger than the limit of 8 MiB");
-    }
-  }
-
   /** Returns the kind of one of kops's own documents, and the empty text for any other. */
   private static String kindOf(YamlNode document) {
     String kind = document.get("kind").requiredText();
@@ -150,20 +154,25 @@ public final class KopsYaml {
     return "";
   }
 
-  private JsonElement convert(YamlNode node) {
+  private JsonElement convert(YamlNode node, int depth) {
     if (node.isAbsent()) {
       return JsonNull.INSTANCE;
     }
-    String path = kind.isEmpty() ? "" : node.path();
+    String path = kind.isEmpty() || depth > DEEPEST_KNOWN_FIELD ? "" : node.path();
     if (TEXT_FIELDS.contains(path)) {
       return text(node);
     }
-    if (INTEGER_FIELDS.contains(path)) {
+    boolean count =
+        COUNTS_OR_PERCENTAGES.contains(path)
+            && !node.isMapping()
+            && !node.isList()
+            && node.text().orElse("").matches("[0-9]+");
+    if (count || INTEGER_FIELDS.contains(path)) {
       return new JsonPrimitive(
           node.integer().orElseThrow(() -> node.error("must be a whole number")));
     }
     if (kind.equals(INSTANCE_GROUP) && GROUP_TEXT_LISTS.contains(path)) {
-      return Json.array(node.items(), this::text);
+      return Json.array(node.items(), KopsYaml::text);
     }
     if (TEXT_MAPS.contains(path) || node.isMapping()) {
       JsonObject object = new JsonObject();
@@ -171,27 +180,18 @@ public final class KopsYaml {
           .forEach(
               (key, value) ->
                   object.add(
-                      counted(node, key), TEXT_MAPS.contains(path) ? text(value) : convert(value)));
+                      key, TEXT_MAPS.contains(path) ? text(value) : convert(value, depth + 1)));
       return object;
     }
     if (node.isList()) {
-      return Json.array(node.items(), this::convert);
+      return Json.array(node.items(), item -> convert(item, depth + 1));
     }
     JsonPrimitive text = text(node);
     return node.isPlain() ? infer(text.getAsString()) : text;
   }
 
-  private JsonPrimitive text(YamlNode node) {
-    return new JsonPrimitive(counted(node, node.text().orElse("")));
-  }
-
-  /** Many aliases of one long text are cheap to read and ruinous to write. */
-  private String counted(YamlNode node, String text) {
-    characters += text.length() + 1;
-    if (characters > MAX_BYTES) {
-      throw node.error("expands past the limit of 8 MiB");
-    }
-    return text;
+  private static JsonPrimitive text(YamlNode node) {
+    return new JsonPrimitive(node.text().orElse(""));
   }
 
   /** kops reads YAML 1.1, in which {@code y} is true and {@code 0644} is octal. */

@@ -10,6 +10,7 @@ import com.google.gson.JsonPrimitive;
 import io.nodepools.aws.internal.Digests;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.Json;
+import io.nodepools.internal.ReadBudget;
 import io.nodepools.internal.Text;
 import java.math.BigDecimal;
 import java.util.Arrays;
@@ -89,7 +90,7 @@ public final class Tree {
   /** Returns a tree with this value, which may be a tree, JSON, or what {@link #value} returns. */
   public Tree with(String path, Object value) {
     String[] keys = split(path);
-    Checks.that(keys.length <= KopsYaml.MAX_NESTING, "path", path, "is nested too deeply");
+    Checks.that(keys.length <= ReadBudget.NESTING, "path", path, "is nested too deeply");
     JsonObject copy = json.deepCopy();
     JsonObject parent = copy;
     for (int depth = 0; depth < keys.length - 1; depth++) {
@@ -222,7 +223,7 @@ public final class Tree {
   }
 
   private static JsonElement toJson(String path, @Nullable Object value, int depth) {
-    Checks.that(depth < KopsYaml.MAX_NESTING, "field", path, "is nested too deeply");
+    Checks.that(depth < ReadBudget.NESTING, "field", path, "is nested too deeply");
     if (value == null) {
       return JsonNull.INSTANCE;
     } else if (value instanceof Tree tree) {

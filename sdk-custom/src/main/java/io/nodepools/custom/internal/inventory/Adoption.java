@@ -167,7 +167,7 @@ public final class Adoption {
             .labels(shared.labels())
             .taints(shared.taints())
             .kubernetesVersion(held.equals(version) ? Optional.empty() : held)
-            .variables(scopes.added("pool " + name, inPool, onNodes))
+            .variables(scopes.copied("pool " + name, inPool, onNodes))
             .build());
   }
 
@@ -184,7 +184,7 @@ public final class Adoption {
                       .ssh(Logins.of(host, bastion, sources.fromKurator))
                       .labels(markings.labels())
                       .taints(markings.taints())
-                      .variables(scopes.added(host.host, host.all(), around));
+                      .variables(scopes.copied(host.host, host.all(), around));
               host.text("ip").ifPresent(machine::privateAddress);
               return machine.build();
             }));

@@ -87,7 +87,8 @@ final class ClusterSettings {
       host.block(
           VERSION
               + " is a number, in which 1.30 cannot be told from 1.3; write the whole version, such"
-              + " as 1.30.4");
+              + " as 1.30.4"
+              + host.numericVersions());
       return Optional.empty();
     }
     return host.text(VERSION).map(version -> version.replaceFirst("^v", ""));

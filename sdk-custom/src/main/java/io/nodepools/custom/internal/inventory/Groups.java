@@ -46,8 +46,13 @@ final class Groups {
   }
 
   private static final class Host {
+    final String name;
     final Set<Group> groups = new LinkedHashSet<>();
     final Map<String, @Nullable Object> variables = new LinkedHashMap<>();
+
+    Host(String name) {
+      this.name = name;
+    }
   }
 
   Groups(Limits limits) {
@@ -76,7 +81,9 @@ final class Groups {
   }
 
   void addHosts(String groupName, HostPattern pattern, Map<String, @Nullable Object> variables) {
-    limits.spend(pattern.names().size() * (1L + variables.size()));
+    if (pattern.names().size() > 1) {
+      limits.copy(pattern.names().size() * (1L + variables.size()));
+    }
     for (String name : pattern.names()) {
       // A port counts only where its host is first named.
       if (!hosts.containsKey(name)) {
@@ -85,17 +92,22 @@ final class Groups {
             "host",
             name,
             "is past the limit of " + Limits.HOSTS + " hosts");
-        Host host = new Host();
+        Host host = new Host(name);
         pattern
             .port()
             .ifPresent(port -> host.variables.put("ansible_port", BigInteger.valueOf(port)));
         hosts.put(name, host);
       }
-      group(groupName).hosts.add(name);
-      host(name).groups.add(group(groupName));
+      addMember(groupName, name);
       // Where a group has the host's name, Ansible gives the host's variables to that group.
       (groups.containsKey(name) ? group(name).inline : host(name).variables).putAll(variables);
     }
+  }
+
+  void addMember(String groupName, String knownHost) {
+    Host host = host(knownHost);
+    group(groupName).hosts.add(host.name);
+    host.groups.add(group(groupName));
   }
 
   void setVariable(String groupName, String name, @Nullable Object value) {
@@ -154,7 +166,12 @@ final class Groups {
   /** What a host has from its groups. Hosts of the same groups share the map. */
   Map<String, @Nullable Object> inheritedBy(String host) {
     return inherited.computeIfAbsent(
-        host(host).groups, direct -> merged(reachable(direct, group -> group.parents)));
+        host(host).groups,
+        direct -> {
+          Map<String, @Nullable Object> merged = merged(reachable(direct, group -> group.parents));
+          limits.copy(merged.size());
+          return merged;
+        });
   }
 
   Map<String, @Nullable Object> ownVariables(String host) {
@@ -219,7 +236,12 @@ final class Groups {
   }
 
   private Group group(String name) {
-    return groups.computeIfAbsent(name, Group::new);
+    Group group = groups.computeIfAbsent(name, Group::new);
+    if (groups.size() > Limits.GROUPS) {
+      throw new IllegalArgumentException(
+          "the inventory is past the limit of " + Limits.GROUPS + " groups");
+    }
+    return group;
   }
 
   private Host host(String name) {

@@ -3,11 +3,13 @@ package io.nodepools.custom.internal.inventory;
 import io.nodepools.custom.Jinja;
 import io.nodepools.custom.Variables;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.Text;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -101,6 +103,12 @@ final class HostVariables {
 
   void warn(String problem) {
     sources.findings.warn(host, problem);
+  }
+
+  /** Where the inventory gives the version as a number, as the end of a message. */
+  String numericVersions() {
+    Set<String> places = sources.findings.numericVersions();
+    return places.isEmpty() ? "" : " (" + Text.some(places) + ")";
   }
 
   void block(String problem) {

@@ -3,6 +3,8 @@ package io.nodepools.custom.internal.inventory;
 import static java.util.Objects.requireNonNullElse;
 
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.Text;
+import io.nodepools.internal.TextFile;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -10,18 +12,26 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Ansible's INI inventories. No error quotes a line, which may hold a password. */
 final class IniReader {
+  private static final int LONGEST_LINE = 64 << 10;
   private static final Pattern SECTION =
       Pattern.compile("\\[([^:\\]\\s]+)(?::(\\w+))?]\\s*(?:[#;].*)?");
   private static final Pattern CHILD = Pattern.compile("([^:\\]\\s]+)\\s*(?:#.*)?");
   private static final Pattern BROKEN_SECTION = Pattern.compile("\\[[^=]*]|\\[[^\\]]*");
 
+  private final TextFile file;
   private final Groups groups;
+  private final Findings findings;
+
+  /** The variables of the host's line, or of the section, that is being read. */
+  private final Set<String> assigned = new HashSet<>();
+
   private final Set<String> declared = new HashSet<>(List.of(Groups.ALL, Groups.UNGROUPED));
 
   /** A group that has been named and has no section yet. */
@@ -33,26 +43,28 @@ final class IniReader {
 
   private record Mention(int line, List<String> parents) {}
 
-  private IniReader(Groups groups) {
+  private IniReader(TextFile file, Groups groups, Findings findings) {
+    this.file = file;
     this.groups = groups;
+    this.findings = findings;
   }
 
-  static void read(String source, String text, Groups groups) {
-    IniReader reader = new IniReader(groups);
-    try {
-      text.lines().map(String::strip).forEachOrdered(reader::line);
-      reader.finish();
-    } catch (IllegalArgumentException e) {
-      throw new IllegalArgumentException(
-          source + ", line " + reader.lineNumber + ": " + e.getMessage(), e);
+  static void read(TextFile file, Groups groups, Findings findings) {
+    IniReader reader = new IniReader(file, groups, findings);
+    file.forEachLine(reader::line);
+    reader.finish();
+  }
+
+  private void line(String written, int number) {
+    lineNumber = number;
+    if (written.length() > LONGEST_LINE) {
+      throw new IllegalArgumentException("the line is past the limit of 64 KiB");
     }
-  }
-
-  private void line(String line) {
-    lineNumber++;
+    String line = written.strip();
     if (line.isEmpty() || line.startsWith("#") || line.startsWith(";")) {
       return;
     }
+    file.budget().written(1);
     Matcher section = SECTION.matcher(line);
     if (section.matches()) {
       section(section.group(1), requireNonNullElse(section.group(2), "hosts"));
@@ -77,7 +89,8 @@ final class IniReader {
         "section type",
         sectionKind,
         "must be children or vars");
-    group = name;
+    assigned.clear();
+    group = TextFile.requireText(name);
     kind = sectionKind;
     groups.declare(name);
     if (kind.equals("vars")) {
@@ -99,6 +112,7 @@ final class IniReader {
       throw new IllegalArgumentException(
           "a host's name cannot hold '='; a group's variables go in [group:vars]");
     }
+    assigned.clear();
     Map<String, @Nullable Object> variables = new LinkedHashMap<>();
     for (String word : words.subList(1, words.size())) {
       assign(
@@ -107,7 +121,7 @@ final class IniReader {
               + " with #",
           variables::put);
     }
-    groups.addHosts(group, HostPattern.parse(words.get(0)), variables);
+    groups.addHosts(group, HostPattern.parse(TextFile.requireText(words.get(0))), variables);
   }
 
   private void child(String line) {
@@ -116,36 +130,48 @@ final class IniReader {
       throw new IllegalArgumentException(
           "a line of a :children section must be the name of one group");
     }
-    if (groups.groupNames().contains(child.group(1))) {
+    if (groups.groupNames().contains(TextFile.requireText(child.group(1)))) {
       groups.addChild(group, child.group(1));
     } else {
       await(child.group(1)).parents().add(group);
     }
   }
 
-  private static void assign(
-      String text, String rule, BiConsumer<String, @Nullable Object> target) {
+  private void assign(String text, String rule, BiConsumer<String, @Nullable Object> target) {
     int equals = text.indexOf('=');
     if (equals < 1) {
       throw new IllegalArgumentException(rule);
     }
-    if (text.contains("\uFFFD")) {
-      throw new IllegalArgumentException("not UTF-8 text; save the file as UTF-8");
+    String name = TextFile.requireText(text).substring(0, equals).strip();
+    String written = text.substring(equals + 1).strip();
+    Object value = PythonLiteral.parse(written);
+    file.budget().written(1L + Values.weight(value));
+    Supplier<String> place = () -> file.name() + ", line " + lineNumber + ": " + name;
+    if (!assigned.add(name)) {
+      findings.warn(place.get() + " is given twice", "the last one counts");
     }
-    target.accept(
-        text.substring(0, equals).strip(), PythonLiteral.parse(text.substring(equals + 1).strip()));
+    findings.noteNumber(place, written, value);
+    findings.noteVariable(place, name, value);
+    target.accept(name, value);
   }
 
   private Mention await(String name) {
+    Checks.that(
+        awaited.size() < Limits.GROUPS,
+        "group",
+        name,
+        "is past the limit of " + Limits.GROUPS + " groups");
     return awaited.computeIfAbsent(name, unused -> new Mention(lineNumber, new ArrayList<>()));
   }
 
   private void finish() {
     awaited.forEach(
         (name, mention) -> {
-          lineNumber = mention.line();
-          Checks.that(
-              false, "group", name, "is never defined; add a section for it, which may be empty");
+          throw file.error(
+              mention.line(),
+              "group "
+                  + Text.quote(name)
+                  + " is never defined; add a section for it, which may be empty");
         });
   }
 }

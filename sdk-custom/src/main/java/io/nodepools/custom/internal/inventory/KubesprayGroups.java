@@ -2,8 +2,6 @@ package io.nodepools.custom.internal.inventory;
 
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
-import java.util.OptionalInt;
 import java.util.stream.Stream;
 
 /** The groups that Kubespray gives a meaning to, under their present and their former names. */
@@ -43,8 +41,7 @@ enum KubesprayGroups {
     List<String> present = groups.hostsOf(name);
     if (!new HashSet<>(present).containsAll(hosts)) {
       // Those that it has through its children are listed too, so that they stay ahead.
-      List<String> all = Stream.concat(present.stream(), hosts.stream()).toList();
-      groups.addHosts(name, new HostPattern(all, OptionalInt.empty()), Map.of());
+      Stream.concat(present.stream(), hosts.stream()).forEach(host -> groups.addMember(name, host));
     }
   }
 }

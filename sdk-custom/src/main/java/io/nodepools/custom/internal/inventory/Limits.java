@@ -1,11 +1,7 @@
 package io.nodepools.custom.internal.inventory;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.io.IOException;
-import java.io.InputStream;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
+import io.nodepools.internal.Checks;
+import io.nodepools.internal.ReadBudget;
 import java.nio.file.Path;
 
 /** What one inventory may cost. Ranges and groups multiply, so a small file can ask for a lot. */
@@ -13,34 +9,48 @@ final class Limits {
   static final int HOSTS = 10_000;
   static final int VARIABLES_PER_HOST = 10_000;
   static final int NESTING = 30;
-  static final int BYTES = 8 << 20;
+  static final int GROUPS = 12_000;
 
   private static final int ENTRIES = 2_000_000;
 
-  private long entries;
-  private long bytes;
+  private static final int COPIES = 250_000;
+  private static final int FILES = 30_000;
 
-  /** Counts memberships and values that are about to be stored. */
+  /** Shared by all files of the inventory. */
+  final ReadBudget budget = new ReadBudget();
+
+  private long entries;
+  private long copies;
+  private int files;
+
+  /**
+   * Counts memberships and values that a range, a group or an alias gives to one more host or pool.
+   */
+  void copy(long more) {
+    copies += more;
+    if (copies > COPIES) {
+      throw new IllegalArgumentException(
+          "the inventory expands past the limit of "
+              + COPIES
+              + " memberships and values of hosts and pools");
+    }
+  }
+
+  /** Counts memberships and values that are about to be visited. */
   void spend(long more) {
     entries += more;
     if (entries > ENTRIES) {
       throw new IllegalArgumentException(
-          "the inventory expands past the limit of " + ENTRIES + " memberships and values");
+          "the inventory expands past the limit of " + ENTRIES + " look-ups");
     }
   }
 
-  /** Reads a file, which counts against the size of all of them together. */
-  String read(Path file) throws IOException {
-    byte[] content;
-    try (InputStream in = Files.newInputStream(file)) {
-      content = in.readNBytes(BYTES + 1);
-    }
-    bytes += content.length;
-    if (bytes > BYTES) {
-      throw new IllegalArgumentException(file + " takes the inventory past the limit of 8 MiB");
-    }
-    // Stray bytes are refused where they are used: Ansible lets them pass in comments.
-    boolean wide = content.length > 1 && (content[0] & 0xfe) == 0xfe;
-    return new String(content, wide ? StandardCharsets.UTF_16 : UTF_8).replaceFirst("^\uFEFF", "");
+  /** Counts an entry of a directory. */
+  void listed(Path directory) {
+    Checks.that(
+        ++files <= FILES,
+        "directory",
+        directory,
+        "takes the inventory past the limit of " + FILES + " files");
   }
 }

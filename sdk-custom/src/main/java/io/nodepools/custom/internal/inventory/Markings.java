@@ -6,6 +6,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The labels and taints that Kubespray puts on a Node. */
@@ -40,15 +41,15 @@ record Markings(Map<String, String> labels, List<Taint> taints) {
                         machine -> label.getValue().equals(machine.labels.get(label.getKey()))));
     List<Taint> taints =
         new ArrayList<>(pool.get(TAINTS) == null ? List.of() : machines.get(0).taints);
-    machines.forEach(machine -> taints.retainAll(machine.taints));
+    machines.forEach(machine -> taints.retainAll(Set.copyOf(machine.taints)));
     return new Markings(labels, taints);
   }
 
   Markings less(Markings pool) {
     Map<String, String> own = new LinkedHashMap<>(labels);
     own.keySet().removeAll(pool.labels.keySet());
-    return new Markings(
-        own, taints.stream().filter(taint -> !pool.taints.contains(taint)).toList());
+    Set<Taint> shared = Set.copyOf(pool.taints);
+    return new Markings(own, taints.stream().filter(taint -> !shared.contains(taint)).toList());
   }
 
   /** As they reach the Node, where an unquoted true has become "True". */

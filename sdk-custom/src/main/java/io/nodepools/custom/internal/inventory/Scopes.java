@@ -47,6 +47,14 @@ final class Scopes {
     return variables;
   }
 
+  /** As {@link #added}, for one of what may be thousands of machines or pools. */
+  Variables copied(
+      String place, Map<String, @Nullable Object> variables, Map<String, @Nullable Object> around) {
+    Variables added = added(place, variables, around);
+    sources.limits.copy(Values.weight(added.asMap()) - 1L);
+    return added;
+  }
+
   /** The variables that differ from those of the scope around them, and that a spec can hold. */
   Variables added(
       String place, Map<String, @Nullable Object> variables, Map<String, @Nullable Object> around) {

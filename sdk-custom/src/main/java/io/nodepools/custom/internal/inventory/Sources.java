@@ -2,6 +2,7 @@ package io.nodepools.custom.internal.inventory;
 
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.Text;
+import io.nodepools.internal.TextFile;
 import io.nodepools.internal.YamlNode;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -20,8 +21,7 @@ public final class Sources {
   private static final String HOSTS_ENTRY = "cluster-hosts";
   private static final String CONFIG_ENTRY = "cluster-config";
   private static final String SCALE_UP = "-scale-up";
-  private static final Pattern YAML_START =
-      Pattern.compile("(---|%YAML|\\{|[^\\s=\\[]+\\s*:(\\s|$)).*");
+
   private static final Pattern NO_INVENTORY =
       Pattern.compile(".*\\.(md|txt|rst|cfg|orig|bak|swp|retry|pyc|log)");
 
@@ -40,7 +40,7 @@ public final class Sources {
   public static Sources read(Path path) throws IOException {
     Path file = Files.isDirectory(path) ? onlyInventory(path) : path;
     Sources sources = new Sources(file.toString());
-    sources.parse(sources.limits.read(file));
+    sources.parse(TextFile.read(file, sources.limits.budget));
     if (!sources.fromKurator) {
       KubesprayGroups.derive(sources.groups);
       sources.directory = Optional.ofNullable(file.toAbsolutePath().getParent());
@@ -65,7 +65,7 @@ public final class Sources {
   }
 
   private static Path onlyInventory(Path directory) throws IOException {
-    SortedMap<String, Path> files = VariableFiles.entries(directory);
+    SortedMap<String, Path> files = VariableFiles.entries(directory, new Limits());
     files
         .entrySet()
         .removeIf(
@@ -83,28 +83,21 @@ public final class Sources {
   }
 
   /** Goes by the content, as Ansible does: many inventories have no extension or the wrong one. */
-  private void parse(String text) {
-    if (text.startsWith("#!") || text.startsWith("$ANSIBLE_VAULT")) {
+  private void parse(TextFile file) {
+    Opening opening = Opening.of(file);
+    if (opening.isProgram() || opening.isEncrypted()) {
       throw new IllegalArgumentException(
           name
               + " is a program or is encrypted; give the output of ansible-inventory --list --yaml"
               + " instead");
     }
-    String first =
-        text.lines()
-            .map(String::strip)
-            .filter(line -> !line.isEmpty() && !line.startsWith("#"))
-            .findFirst()
-            .orElse("");
     // A broken YAML file should get YAML's error.
-    boolean namedYaml =
-        name.matches("(?s).*\\.(ya?ml|json)")
-            && text.lines().noneMatch(line -> line.startsWith("["));
-    if (!namedYaml && (first.startsWith(";") || !YAML_START.matcher(first).matches())) {
-      IniReader.read(name, text, groups);
+    boolean namedYaml = name.matches("(?s).*\\.(ya?ml|json)") && !opening.hasSections();
+    if (!namedYaml && !opening.looksLikeYaml()) {
+      IniReader.read(file, groups, findings);
       return;
     }
-    YamlValues yaml = new YamlValues(name, text, findings);
+    YamlValues yaml = new YamlValues(file, opening, findings);
     if (yaml.documents().stream().anyMatch(document -> isObject(yaml.entries(document)))) {
       addKurator(configMaps(yaml.documents()));
     } else {
@@ -153,20 +146,24 @@ public final class Sources {
     String hosts = lists.get(0);
     String config = hosts.substring(0, hosts.length() - HOSTS_ENTRY.length()) + CONFIG_ENTRY;
     IniReader.read(
-        "ConfigMap " + hosts,
-        configMaps.getOrDefault(hosts, Map.of()).getOrDefault(HOSTS_ENTRY, ""),
-        groups);
+        entry(hosts, configMaps.getOrDefault(hosts, Map.of()).getOrDefault(HOSTS_ENTRY, "")),
+        groups,
+        findings);
     KubesprayGroups.derive(groups);
     String settings = configMaps.getOrDefault(config, Map.of()).get(CONFIG_ENTRY);
     if (settings == null) {
       findings.block("ConfigMap " + config, "is missing, and holds the cluster's settings");
     } else {
       groups.addGroupFile(
-          Groups.ALL, new VariableFiles(limits, findings).parse("ConfigMap " + config, settings));
+          Groups.ALL, new VariableFiles(limits, findings).parse(entry(config, settings)));
     }
     if (configMaps.containsKey(hosts + SCALE_UP)) {
       findings.block(
           "ConfigMap " + hosts + SCALE_UP, "shows a scale-up that Kurator has not finished");
     }
+  }
+
+  private TextFile entry(String configMap, String text) {
+    return TextFile.of(name + ", ConfigMap " + configMap, text, limits.budget);
   }
 }

@@ -1,6 +1,7 @@
 package io.nodepools.custom.internal.inventory;
 
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.TextFile;
 import java.io.IOException;
 import java.nio.file.DirectoryIteratorException;
 import java.nio.file.DirectoryStream;
@@ -36,21 +37,25 @@ final class VariableFiles {
     load(directory.resolve("host_vars"), groups.hostNames(), groups::addHostFile);
   }
 
-  Map<String, @Nullable Object> parse(String source, String text) {
-    if (text.startsWith("$ANSIBLE_VAULT")) {
+  Map<String, @Nullable Object> parse(TextFile file) {
+    Opening opening = Opening.of(file);
+    if (opening.isEncrypted()) {
       findings.block(
-          source, "is encrypted with Ansible Vault; read a decrypted copy of the inventory");
+          file.name(), "is encrypted with Ansible Vault; read a decrypted copy of the inventory");
       return Map.of();
     }
-    YamlValues yaml = new YamlValues(source, text, findings);
+    YamlValues yaml = new YamlValues(file, opening, findings);
     return yaml.variables(yaml.root());
   }
 
   /** The entries of a directory by name, less hidden files and editors' backups. */
-  static SortedMap<String, Path> entries(Path directory) throws IOException {
+  static SortedMap<String, Path> entries(Path directory, Limits limits) throws IOException {
     SortedMap<String, Path> entries = new TreeMap<>();
     try (DirectoryStream<Path> listing = Files.newDirectoryStream(directory)) {
-      listing.forEach(entry -> entries.put(String.valueOf(entry.getFileName()), entry));
+      for (Path entry : listing) {
+        limits.listed(directory);
+        entries.put(nameOf(entry), entry);
+      }
     } catch (DirectoryIteratorException e) {
       throw new IOException(e);
     }
@@ -64,7 +69,7 @@ final class VariableFiles {
       throws IOException {
     boolean present =
         !Files.notExists(directory, LinkOption.NOFOLLOW_LINKS) && kindOf(directory).isDirectory();
-    Map<String, Path> entries = present ? entries(directory) : Map.of();
+    Map<String, Path> entries = present ? entries(directory, limits) : Map.of();
     for (String owner : owners) {
       Optional<Path> first =
           EXTENSIONS.stream()
@@ -82,14 +87,14 @@ final class VariableFiles {
     limits.spend(1);
     BasicFileAttributes kind = kindOf(path);
     if (kind.isRegularFile()) {
-      target.accept(parse(path.toString(), limits.read(path)));
+      target.accept(parse(TextFile.read(path, limits.budget)));
     } else if (kind.isDirectory()) {
       Checks.that(
           depth < Limits.NESTING,
           "directory",
           path,
           "is nested past the limit of " + Limits.NESTING + " levels");
-      for (Map.Entry<String, Path> entry : entries(path).entrySet()) {
+      for (Map.Entry<String, Path> entry : entries(path, limits).entrySet()) {
         int dot = entry.getKey().lastIndexOf('.');
         if (dot < 0
             || (EXTENSIONS.contains(entry.getKey().substring(dot))
@@ -103,5 +108,11 @@ final class VariableFiles {
   /** Fails for a broken link: without its variables, the spec would describe another cluster. */
   private static BasicFileAttributes kindOf(Path path) throws IOException {
     return Files.readAttributes(path, BasicFileAttributes.class);
+  }
+
+  /** By way of a URI, which reads a name as UTF-8 whatever the locale of this process. */
+  private static String nameOf(Path entry) {
+    String[] names = entry.toUri().getPath().split("/", 0);
+    return names[names.length - 1];
   }
 }

@@ -1,9 +1,8 @@
 package io.nodepools.custom.internal.inventory;
 
 import io.nodepools.custom.internal.VariableValues;
-import io.nodepools.internal.Text;
+import io.nodepools.internal.TextFile;
 import io.nodepools.internal.YamlNode;
-import java.io.StringReader;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -33,12 +32,10 @@ final class YamlValues {
   private final boolean json;
   private final List<YamlNode> documents;
 
-  YamlValues(String source, String text, Findings findings) {
+  YamlValues(TextFile file, Opening opening, Findings findings) {
     this.findings = findings;
-    this.json = text.stripLeading().matches("(?s)\\{\\s*\".*");
-    // JSON may be indented with tabs, and can have none inside a string.
-    this.documents =
-        YamlNode.parse(source, new StringReader(json ? text.replace('\t', ' ') : text));
+    this.json = opening.isJson();
+    this.documents = YamlNode.parse(file);
   }
 
   List<YamlNode> documents() {
@@ -55,13 +52,17 @@ final class YamlValues {
 
   Map<String, YamlNode> entries(YamlNode mapping) {
     return mapping.entries(
-        repeated ->
-            findings.warn(Text.messageOf(repeated.error("is given twice")), "the last one counts"));
+        repeated -> findings.warn(repeated.place() + " is given twice", "the last one counts"));
   }
 
   Map<String, @Nullable Object> variables(Map<String, YamlNode> entries) {
     Map<String, @Nullable Object> values = new LinkedHashMap<>();
-    entries.forEach((name, node) -> values.put(name, value(node, false, 0)));
+    entries.forEach(
+        (name, node) -> {
+          Object value = value(node, false, 0);
+          findings.noteVariable(node::place, name, value);
+          values.put(name, value);
+        });
     return values;
   }
 
@@ -85,15 +86,14 @@ final class YamlValues {
       return mapping(entries(node), literal, depth);
     }
     String text = node.text().orElse("");
-    if (text.contains("\uFFFD")) {
-      throw node.error("is not UTF-8 text; save the file as UTF-8");
-    }
+
     // The parser's own guess at the type follows other rules, so only "this is text" is taken from
     // it.
     Object typed =
         node.isPlain() && !tag.equals("!unsafe") && !tag.equals(STANDARD_TAG + "str")
             ? typed(text)
             : null;
+    findings.noteNumber(node::place, text, typed);
     return typed != null ? typed : literal ? text : Values.text(text);
   }
 

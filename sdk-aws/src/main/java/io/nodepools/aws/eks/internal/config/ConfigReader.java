@@ -23,6 +23,10 @@ import java.util.OptionalInt;
 public final class ConfigReader {
   static final String API_VERSION = "eksctl.io/v1alpha5";
   private static final int DEFAULT_NODES = 2;
+
+  /** Of groups, and of subnets, since each group may get a list of them all. */
+  private static final int MOST_ENTRIES = 1000;
+
   private static final List<String> TOP_KEYS =
       List.of(
           "apiVersion", "kind", "metadata", "vpc", "nodeGroups", "managedNodeGroups", "outpost");
@@ -69,6 +73,9 @@ public final class ConfigReader {
     expect("kind", "ClusterConfig");
     for (String list : List.of("nodeGroups", "managedNodeGroups")) {
       for (YamlNode group : document.get(list).items()) {
+        if (groups.size() == MOST_ENTRIES) {
+          throw group.error("is past the limit of " + MOST_ENTRIES + " groups");
+        }
         EksSpec.Builder spec =
             list.equals("nodeGroups") ? EksSpec.selfManaged() : EksSpec.managed();
         group.checking(
@@ -115,6 +122,9 @@ public final class ConfigReader {
                         ofKind.get(subnet.requiredText()).isAbsent() ? others : ofKind,
                         unsupported))
             .toList());
+    if (ofKind.entries().size() > MOST_ENTRIES) {
+      throw ofKind.error("is past the limit of " + MOST_ENTRIES + " subnets");
+    }
     List<Optional<String>> listed =
         ofKind.entries().values().stream().map(ConfigReader::idOrRange).toList();
     // One that is known by its zone alone was left for eksctl to make, and the cluster's stack

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.aws.internal.Digests;
-import io.nodepools.aws.kops.internal.KopsYaml;
+import io.nodepools.internal.ReadBudget;
 import io.nodepools.internal.Threads;
 import io.nodepools.spi.Call;
 import java.io.File;
@@ -88,7 +88,7 @@ public final class FileBlobs implements Blobs {
       }
       synchronized (THIS_PROCESS) {
         try (InputStream in = Files.newInputStream(file)) {
-          byte[] bytes = in.readNBytes(KopsYaml.MAX_BYTES + 1);
+          byte[] bytes = in.readNBytes(ReadBudget.BYTES + 1);
           return Optional.of(
               new Blob(bytes, Digests.sha256(bytes), Files.getLastModifiedTime(file).toInstant()));
         }
@@ -191,7 +191,7 @@ public final class FileBlobs implements Blobs {
             // Opened anew, since a rival may have renamed its file over the one that is locked.
             try (InputStream current = Files.newInputStream(file)) {
               boolean same =
-                  Arrays.equals(current.readNBytes(KopsYaml.MAX_BYTES + 1), expected.bytes());
+                  Arrays.equals(current.readNBytes(ReadBudget.BYTES + 1), expected.bytes());
               if (same) {
                 Files.move(temporary, file, StandardCopyOption.ATOMIC_MOVE);
               }

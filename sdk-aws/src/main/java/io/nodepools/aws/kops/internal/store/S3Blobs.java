@@ -6,7 +6,7 @@ import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.aws.AwsConnection;
 import io.nodepools.aws.internal.Aws;
-import io.nodepools.aws.kops.internal.KopsYaml;
+import io.nodepools.internal.ReadBudget;
 import io.nodepools.spi.Call;
 import java.io.IOException;
 import java.net.URI;
@@ -210,8 +210,8 @@ public final class S3Blobs implements Blobs {
 
   private static Blob toBlob(GetObjectResponse response, AbortableInputStream content)
       throws IOException {
-    byte[] bytes = content.readNBytes(KopsYaml.MAX_BYTES + 1);
-    if (bytes.length > KopsYaml.MAX_BYTES) {
+    byte[] bytes = content.readNBytes(ReadBudget.BYTES + 1);
+    if (bytes.length > ReadBudget.BYTES) {
       content.abort();
     }
     return new Blob(

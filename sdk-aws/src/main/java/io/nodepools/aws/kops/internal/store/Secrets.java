@@ -15,9 +15,9 @@ import io.nodepools.aws.internal.SshKeys;
 import io.nodepools.aws.kops.ClusterSecrets;
 import io.nodepools.aws.kops.internal.Authority;
 import io.nodepools.aws.kops.internal.Keyset;
-import io.nodepools.aws.kops.internal.KopsYaml;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.Json;
+import io.nodepools.internal.ReadBudget;
 import io.nodepools.spi.Call;
 import java.io.IOException;
 import java.io.StringReader;
@@ -122,7 +122,7 @@ public final class Secrets {
         Json.object("Data", Base64.getEncoder().encodeToString(config.getBytes(UTF_8)))
             .toString()
             .getBytes(UTF_8);
-    if (bytes.length > KopsYaml.MAX_BYTES || strictObject(config).isEmpty()) {
+    if (bytes.length > ReadBudget.BYTES || strictObject(config).isEmpty()) {
       throw new NodepoolException(
           Code.INVALID_ARGUMENT, "dockerConfig must be a JSON object of under 6 MiB");
     }

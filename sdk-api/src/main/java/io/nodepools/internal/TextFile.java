@@ -1,0 +1,144 @@
+package io.nodepools.internal;
+
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.io.Reader;
+import java.io.StringReader;
+import java.io.StringWriter;
+import java.io.UncheckedIOException;
+import java.nio.charset.Charset;
+import java.nio.charset.CharsetDecoder;
+import java.nio.charset.CodingErrorAction;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.function.ObjIntConsumer;
+import java.util.function.Supplier;
+import org.yaml.snakeyaml.reader.UnicodeReader;
+
+/**
+ * The one place where a user's file becomes text: UTF-8, or UTF-16 with a byte order mark. Input
+ * past the {@link ReadBudget} is an {@link IllegalArgumentException}.
+ */
+public final class TextFile {
+  /**
+   * Stands for bytes that are not text, which do no harm in a comment. Unicode keeps this code for
+   * a program's own use, whereas U+FFFD may be in a valid file.
+   */
+  private static final String STRAY = "\uFDD0";
+
+  private final String name;
+  private final Supplier<Reader> opening;
+  private final ReadBudget budget;
+
+  TextFile(String name, Supplier<Reader> opening, ReadBudget budget) {
+    this.name = name;
+    this.opening = opening;
+    this.budget = budget;
+  }
+
+  public static TextFile read(Path file, ReadBudget budget) throws IOException {
+    return of(file.toString(), bytesOf(file), budget);
+  }
+
+  public static TextFile of(String name, byte[] bytes, ReadBudget budget) {
+    budget.bytes(name, bytes.length);
+    CharsetDecoder decoder =
+        charsetOf(bytes)
+            .newDecoder()
+            .onMalformedInput(CodingErrorAction.REPLACE)
+            .replaceWith(STRAY);
+    return new TextFile(
+        name,
+        () -> new InputStreamReader(new ByteArrayInputStream(bytes), decoder.reset()),
+        budget);
+  }
+
+  public static TextFile of(String name, String text, ReadBudget budget) {
+    budget.bytes(name, text.length());
+    return new TextFile(name, () -> new StringReader(text), budget);
+  }
+
+  /** Reads a small file whole, such as a token or a certificate. */
+  public static String contentOf(Path file) throws IOException {
+    TextFile source = read(file, new ReadBudget());
+    StringWriter text = new StringWriter();
+    source.open().transferTo(text);
+    return text.toString();
+  }
+
+  /** Refuses a key or a value that has bytes which are not text. */
+  public static String requireText(String value) {
+    if (value.contains(STRAY)) {
+      throw new IllegalArgumentException("not UTF-8 text; save it as UTF-8");
+    }
+    return value;
+  }
+
+  public String name() {
+    return name;
+  }
+
+  public ReadBudget budget() {
+    return budget;
+  }
+
+  /**
+   * Hands over each line with its number, and gives that place to whatever the action refuses. A
+   * line is cut one character past {@link ReadBudget#LONGEST_TEXT}.
+   */
+  public void forEachLine(ObjIntConsumer<String> action) {
+    StringBuilder line = new StringBuilder();
+    int number = 1;
+    try (Reader text = open()) {
+      char[] chunk = new char[1024];
+      for (int count = text.read(chunk); count >= 0; count = text.read(chunk)) {
+        for (int at = 0; at < count; at++) {
+          if (chunk[at] == '\n') {
+            handOver(line, number++, action);
+          } else if (line.length() <= ReadBudget.LONGEST_TEXT) {
+            line.append(chunk[at]);
+          }
+        }
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    handOver(line, number, action);
+  }
+
+  /** Returns an error about a line. */
+  public IllegalArgumentException error(int line, String problem) {
+    return new IllegalArgumentException(name + ", line " + line + ": " + problem);
+  }
+
+  LineEnds open() {
+    return new LineEnds(this, opening.get());
+  }
+
+  private void handOver(StringBuilder line, int number, ObjIntConsumer<String> action) {
+    try {
+      action.accept(line.toString(), number);
+    } catch (IllegalArgumentException e) {
+      throw error(number, Text.messageOf(e));
+    }
+    line.setLength(0);
+  }
+
+  /** Goes by what can be read, since a pipe or a device has no size and may have no end. */
+  private static byte[] bytesOf(Path file) throws IOException {
+    try (InputStream in = Files.newInputStream(file)) {
+      return in.readNBytes(ReadBudget.BYTES + 1);
+    }
+  }
+
+  private static Charset charsetOf(byte[] bytes) {
+    try (UnicodeReader marks = new UnicodeReader(new ByteArrayInputStream(bytes))) {
+      int unused = marks.read(new char[0]);
+      return Charset.forName(marks.getEncoding());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}
