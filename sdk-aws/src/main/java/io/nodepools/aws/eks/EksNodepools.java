@@ -92,6 +92,7 @@ public final class EksNodepools {
     private NodeAuthorization authorization = NodeAuthorization.AUTOMATIC;
     private boolean nvidiaPlugin = true;
     private boolean neuronPlugin = true;
+    private boolean efaPlugin = true;
     private boolean checksAddOns = true;
     private boolean replacesFailedGroups;
     private boolean keepsRoleMappings;
@@ -123,6 +124,12 @@ public final class EksNodepools {
     /** Leaves the Neuron device plugin to the caller. */
     public Builder withoutNeuronDevicePlugin() {
       neuronPlugin = false;
+      return this;
+    }
+
+    /** Leaves the EFA device plugin to the caller. */
+    public Builder withoutEfaDevicePlugin() {
+      efaPlugin = false;
       return this;
     }
 
@@ -180,6 +187,7 @@ public final class EksNodepools {
           authorization,
           nvidiaPlugin,
           neuronPlugin,
+          efaPlugin,
           checksAddOns,
           replacesFailedGroups,
           keepsRoleMappings,

@@ -3,6 +3,7 @@ package io.nodepools.aws.eks;
 import io.nodepools.AMIReleaseVersion;
 import io.nodepools.Amount;
 import io.nodepools.Size;
+import io.nodepools.aws.eks.internal.CapacityRules;
 import io.nodepools.aws.eks.internal.Image;
 import io.nodepools.aws.eks.internal.Tags;
 import io.nodepools.internal.Checks;
@@ -93,10 +94,10 @@ public abstract class EksSpec implements SpecDefaults {
   /** The release of AWS's image; by default the latest. Managed only. */
   public abstract Optional<AMIReleaseVersion> releaseVersion();
 
-  /** The volume that holds images and pods' data. */
+  /** The volume that holds images and pods' data; by default gp3, or gp2 on an Outpost. */
   @Value.Default
   public Volume volume() {
-    return Volume.builder().build();
+    return Volume.builder().type(outpostArn().isPresent() ? "gp2" : "gp3").build();
   }
 
   /** Further volumes, each of which names its device. */
@@ -114,8 +115,11 @@ public abstract class EksSpec implements SpecDefaults {
    */
   public abstract List<String> subnets();
 
-  /** Narrows the default subnets to these zones. */
+  /** Narrows the default subnets to these zones, which may be Local Zones. */
   public abstract List<String> availabilityZones();
+
+  /** The Outpost whose subnets the nodes go into; self-managed only. */
+  public abstract Optional<String> outpostArn();
 
   /** The subnets from which the default ones are chosen, if not those that the cluster names. */
   public abstract List<String> clusterSubnets();
@@ -219,6 +223,39 @@ public abstract class EksSpec implements SpecDefaults {
   public abstract Optional<String> placementGroup();
 
   /**
+   * Whether each network card gets an Elastic Fabric Adapter. The group then has one subnet, a
+   * security group for that traffic, and a placement group unless it names one or a reservation.
+   */
+  @Value.Default
+  public boolean efa() {
+    return false;
+  }
+
+  /**
+   * Which capacity reservations are used: {@code open} for any that fits, {@code none}, the id of
+   * one, or the ARN of a resource group of them.
+   */
+  public abstract Optional<String> capacityReservation();
+
+  /** Whether that reservation is a Capacity Block. */
+  @Value.Default
+  public boolean capacityBlock() {
+    return false;
+  }
+
+  /** Whether burstable types may spend more CPU credits than they have; self-managed only. */
+  public abstract Optional<Boolean> unlimitedCpuCredits();
+
+  /** Whether instances can run Nitro Enclaves; self-managed only. */
+  @Value.Default
+  public boolean enclaves() {
+    return false;
+  }
+
+  /** Auto Scaling processes to suspend once the group is up, such as {@code AZRebalance}. */
+  public abstract List<String> suspendedProcesses();
+
+  /**
    * The caller's own launch template, in place of the fields that describe a machine; managed only.
    */
   public abstract Optional<String> launchTemplateId();
@@ -296,6 +333,7 @@ public abstract class EksSpec implements SpecDefaults {
                     volume,
                     "must name its device"));
     tags().forEach(Tags::checkCallersTag);
+    CapacityRules.checkValues(this);
   }
 
   /** Builds an {@link EksSpec}. */
@@ -333,6 +371,8 @@ public abstract class EksSpec implements SpecDefaults {
     Builder addAvailabilityZone(String zone);
 
     Builder availabilityZones(Iterable<String> zones);
+
+    Builder outpostArn(String arn);
 
     Builder clusterSubnets(Iterable<String> ids);
 
@@ -381,6 +421,18 @@ public abstract class EksSpec implements SpecDefaults {
     Builder detailedMonitoring(boolean detailed);
 
     Builder placementGroup(String name);
+
+    Builder efa(boolean attached);
+
+    Builder capacityReservation(String choice);
+
+    Builder capacityBlock(boolean isBlock);
+
+    Builder unlimitedCpuCredits(boolean unlimited);
+
+    Builder enclaves(boolean enabled);
+
+    Builder suspendedProcesses(Iterable<String> processes);
 
     Builder launchTemplateId(String id);
 

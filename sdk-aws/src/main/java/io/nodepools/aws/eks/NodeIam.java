@@ -31,7 +31,11 @@ public abstract class NodeIam {
     /** The X-Ray daemon. */
     XRAY,
     /** The CloudWatch agent. */
-    CLOUDWATCH
+    CLOUDWATCH,
+    /** The FSx for Lustre CSI driver. */
+    FSX,
+    /** The AWS Load Balancer Controller. */
+    LOAD_BALANCER_CONTROLLER
   }
 
   NodeIam() {}

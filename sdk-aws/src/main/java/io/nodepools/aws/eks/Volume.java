@@ -57,6 +57,9 @@ public abstract class Volume {
   /** The KMS key of an encrypted volume. */
   public abstract Optional<String> kmsKeyId();
 
+  /** The snapshot that an additional volume starts from. */
+  public abstract Optional<String> snapshotId();
+
   /** Returns a builder that starts from this one. */
   public final Builder toBuilder() {
     return ImmutableVolume.builder().from(this);
@@ -67,6 +70,11 @@ public abstract class Volume {
     Checks.between("volume.sizeGiB", sizeGiB(), 1, 65_536);
     Checks.that(TYPES.contains(type()), "volume.type", type(), "must be one of " + TYPES);
     iops().ifPresent(this::checkIops);
+    snapshotId()
+        .ifPresent(
+            id ->
+                Checks.that(
+                    id.matches("snap-\\w+"), "volume.snapshotId", id, "must be a snapshot's id"));
     throughput()
         .ifPresent(
             rate -> {
@@ -102,6 +110,8 @@ public abstract class Volume {
     Builder encrypted(boolean encrypted);
 
     Builder kmsKeyId(String key);
+
+    Builder snapshotId(String id);
 
     Volume build();
   }

@@ -31,6 +31,7 @@ public final class InstanceTypes {
       int gpus,
       int nvidiaGpus,
       int neuronDevices,
+      int efaCards,
       int podAddresses) {
     public boolean isArm() {
       return architecture.equals("arm64");
@@ -133,6 +134,9 @@ public final class InstanceTypes {
             .mapToInt(gpu -> count(gpu.count()))
             .sum(),
         neuron,
+        Boolean.TRUE.equals(info.networkInfo().efaSupported())
+            ? Math.max(1, count(info.networkInfo().maximumNetworkCards()))
+            : 0,
         addresses);
   }
 

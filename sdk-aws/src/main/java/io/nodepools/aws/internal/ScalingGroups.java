@@ -97,6 +97,16 @@ public final class ScalingGroups {
     }
   }
 
+  public void suspend(Call call, String group, List<String> processes) {
+    Aws.write(
+        call,
+        "autoscaling:SuspendProcesses",
+        () ->
+            client()
+                .suspendProcesses(
+                    request -> request.autoScalingGroupName(group).scalingProcesses(processes)));
+  }
+
   public void untag(Call call, String group, Collection<String> keys) {
     if (!keys.isEmpty()) {
       List<Tag> tags = keys.stream().map(key -> tagOn(group, key).build()).toList();

@@ -312,7 +312,10 @@ class CreateIT extends InAnAccount {
             EksSpec.selfManaged()
                 .amiFamily(AmiFamily.AMAZON_LINUX_2)
                 .kubernetesVersion("1.32")
-                .localSecurityGroup(false));
+                .localSecurityGroup(false),
+EksSpec.selfManaged().addInstanceType("c6in.32xlarge").efa(true).enclaves(true).capacityReservation("open")
+.addAdditionalVolume(Volume.builder().device("/dev/sdb").snapshotId("snap-0123456789abcdef0").build()),
+EksSpec.selfManaged().addInstanceType("t3.large").unlimitedCpuCredits(true).capacityReservation("cr-0123456789abcdef0").capacityBlock(true));
     List<String> command =
         new ArrayList<>(
             List.of(
@@ -638,19 +641,6 @@ class CreateIT extends InAnAccount {
                 .build());
   }
 
-  /** The template that a create would send. */
-  private static String templateFor(NodepoolOptions<EksSpec> options) {
-    List<String> sent = new ArrayList<>();
-    account.front.with(
-        (request, next) ->
-            request.form().containsKey("TemplateBody")
-                    && sent.add(request.form().get("TemplateBody"))
-                ? AwsFront.Reply.refusal(request, 400, "Seen", "")
-                : next.apply(request),
-        () -> assertThatThrownBy(() -> pools.create(options)).hasMessageContaining("Seen"));
-    return sent.get(0);
-  }
-
   private ResponseLaunchTemplateData templateOf(String group) {
     return ec2.describeLaunchTemplateVersions(
             request ->
@@ -679,18 +669,5 @@ class CreateIT extends InAnAccount {
 
   private static software.amazon.awssdk.services.ec2.model.Filter ownedBy(String group) {
     return Ec2Parts.filter("tag:nodepools.io/group", account.name + "/" + group);
-  }
-
-  private static String daemonSet(String name, String path) {
-    return PLANE
-        .get()
-        .kubectl(
-            "get",
-            "daemonset",
-            name,
-            "-n",
-            "kube-system",
-            "-o",
-            "jsonpath={.spec.template.spec" + path + "}");
   }
 }

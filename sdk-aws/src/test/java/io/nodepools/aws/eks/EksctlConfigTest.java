@@ -191,21 +191,22 @@ class EksctlConfigTest {
         read(
             HEAD
                 + "nodeGroups:\n"
-                + "- {name: a, efaEnabled: true, localZones: [x]}\n"
-                + "- {name: b, efaEnabled: false}");
+                + "- {name: a, containerRuntime: dockerd, disableASGTagPropagation: true}\n"
+                + "- {name: b, containerRuntime: containerd, disableASGTagPropagation: false}");
     Nodepools<EksSpec> pools = FakeCluster.create().nodepools(EksNodepools.backend());
 
     assertThat(config.unsupportedKeys())
-        .containsExactly("nodeGroups[0].efaEnabled", "nodeGroups[0].localZones");
+        .containsExactly(
+            "nodeGroups[0].containerRuntime", "nodeGroups[0].disableASGTagPropagation");
     assertThatThrownBy(() -> pools.create(config.nodepools().get(0)))
-        .hasMessageContaining("nodeGroups[0].efaEnabled");
+        .hasMessageContaining("nodeGroups[0].containerRuntime");
     assertThatThrownBy(config::toYaml).hasMessageContaining("without dropping");
     assertThat(pools.create(config.nodepools().get(1)).changed()).isTrue();
   }
 
   @Test
   @EnabledIfSystemProperty(named = "corpus", matches = ".+")
-  void honoursEveryKeyOfEksctlsExamplesButOutpostsAndLocalZones() throws IOException {
+  void honoursEveryKeyOfEksctlsExamplesButAControlPlaneOnAnOutpost() throws IOException {
     try (Stream<Path> files = Files.list(Path.of(System.getProperty("corpus"), "eksctl"))) {
       assertThat(files.filter(file -> file.toString().endsWith(".yaml")))
           .hasSizeGreaterThan(20)
@@ -214,7 +215,7 @@ class EksctlConfigTest {
                 EksctlConfig config = EksctlConfig.read(file);
                 assertThat(config.unsupportedKeys())
                     .as("%s", file)
-                    .allMatch(key -> key.matches("outpost|.*\\.(outpostARN|localZones)"));
+                    .allMatch(key -> key.equals("outpost"));
                 if (config.unsupportedKeys().isEmpty()) {
                   assertThat(read(config.toYaml()).nodepools())
                       .as("%s", file)

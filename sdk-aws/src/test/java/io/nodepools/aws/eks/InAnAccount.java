@@ -159,4 +159,30 @@ abstract class InAnAccount {
           assertThatThrownBy(call).hasMessageContaining("crashed");
         });
   }
+
+  /** The template that a create would send. */
+  static String templateFor(NodepoolOptions<EksSpec> options) {
+    List<String> sent = new ArrayList<>();
+    account.front.with(
+        (request, next) ->
+            request.form().containsKey("TemplateBody")
+                    && sent.add(request.form().get("TemplateBody"))
+                ? AwsFront.Reply.refusal(request, 400, "Seen", "")
+                : next.apply(request),
+        () -> assertThatThrownBy(() -> pools.create(options)).hasMessageContaining("Seen"));
+    return sent.get(0);
+  }
+
+  static String daemonSet(String name, String path) {
+    return PLANE
+        .get()
+        .kubectl(
+            "get",
+            "daemonset",
+            name,
+            "-n",
+            "kube-system",
+            "-o",
+            "jsonpath={.spec.template.spec" + path + "}");
+  }
 }

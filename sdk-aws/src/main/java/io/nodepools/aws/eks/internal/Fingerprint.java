@@ -28,7 +28,7 @@ public final class Fingerprint {
   /** What a new version of the launch template can change. */
   private static final Pattern MACHINE =
       Pattern.compile(
-          "volume.*|additionalVolumes|ami|maxPodsPerNode|clusterDNS|preBootstrapCommands|overrideBootstrapCommand|kubeletExtraConfig|bottlerocket|disableIMDSv1|disablePodIMDS|ebsOptimized|enableDetailedMonitoring");
+          "volume.*|additionalVolumes|ami|maxPodsPerNode|clusterDNS|preBootstrapCommands|overrideBootstrapCommand|kubeletExtraConfig|bottlerocket|disableIMDSv1|disablePodIMDS|ebsOptimized|enableDetailedMonitoring|cpuCredits|enclaveEnabled");
 
   /** What AWS reports, and is compared as it is. */
   private static final Set<String> LIVE =

@@ -8,6 +8,7 @@ public record Policy(
     NodeAuthorization authorization,
     boolean nvidiaPlugin,
     boolean neuronPlugin,
+    boolean efaPlugin,
     boolean checksAddOns,
     boolean replacesFailedGroups,
     boolean keepsRoleMappings,

@@ -28,7 +28,10 @@ public final class SpecRules {
           "targetGroupARNs",
           "classicLoadBalancerNames",
           "asgMetricsCollection",
-          "maxInstanceLifetime");
+          "maxInstanceLifetime",
+          "cpuCredits",
+          "enclaveEnabled",
+          "outpostARN");
   private static final Set<String> BESIDE_A_TEMPLATE =
       Set.of(
           "launchTemplate",
@@ -44,6 +47,7 @@ public final class SpecRules {
           "iam",
           "tags",
           "propagateASGTags",
+          "asgSuspendProcesses",
           "updateConfig",
           "nodeRepairConfig");
 
@@ -111,6 +115,7 @@ public final class SpecRules {
           "securityGroups",
           "must name one when the shared and local ones are off");
     }
+    CapacityRules.check(spec);
     checkImage(spec);
   }
 
@@ -226,7 +231,7 @@ public final class SpecRules {
         "is not a release of Kubernetes " + minor);
   }
 
-  private static void refuse(boolean wrong, String field, String rule) {
+  static void refuse(boolean wrong, String field, String rule) {
     if (wrong) {
       throw new IllegalArgumentException(field + " " + rule);
     }

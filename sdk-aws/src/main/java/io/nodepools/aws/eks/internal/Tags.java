@@ -39,6 +39,12 @@ public final class Tags {
   /** On a group: its labels and taints are mirrored in its Auto Scaling group's tags. */
   public static final String MIRRORED = "nodepools.io/autoscaler-tags";
 
+  /** On a group: the Auto Scaling processes to suspend once it is up, with spaces between. */
+  public static final String SUSPEND = "nodepools.io/suspend";
+
+  /** On an Auto Scaling group: that has been done, so that a process which is resumed stays so. */
+  public static final String SUSPENDED = "nodepools.io/suspended";
+
   private static final String NODE_TEMPLATE = "k8s.io/cluster-autoscaler/node-template/";
   private static final Pattern RESERVED =
       Pattern.compile(

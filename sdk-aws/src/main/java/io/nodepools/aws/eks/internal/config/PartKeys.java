@@ -43,7 +43,7 @@ final class PartKeys {
           .integer("volumeThroughput", Volume::throughput, Volume.Builder::throughput)
           .flag("volumeEncrypted", false, Volume::encrypted, Volume.Builder::encrypted)
           .text("volumeKmsKeyID", Volume::kmsKeyId, Volume.Builder::kmsKeyId)
-          .unsupported("snapshotID");
+          .text("snapshotID", Volume::snapshotId, Volume.Builder::snapshotId);
 
   static final Keys<NodeSsh, NodeSsh.Builder> SSH =
       new Keys<NodeSsh, NodeSsh.Builder>()
@@ -171,6 +171,8 @@ final class PartKeys {
             case EFS -> "efs";
             case XRAY -> "xRay";
             case CLOUDWATCH -> "cloudWatch";
+            case FSX -> "fsx";
+            case LOAD_BALANCER_CONTROLLER -> "awsLoadBalancerController";
           };
       keys.flag(
           key,
@@ -182,8 +184,17 @@ final class PartKeys {
             }
           });
     }
-    return keys.unsupported(
-        "appMesh", "appMeshPreview", "fsx", "albIngress", "awsLoadBalancerController");
+    // The load balancer controller's earlier name, which is read and not written.
+    return keys.flag(
+            "albIngress",
+            false,
+            iam -> false,
+            (builder, wanted) -> {
+              if (wanted) {
+                builder.addAddOn(AddOn.LOAD_BALANCER_CONTROLLER);
+              }
+            })
+        .unsupported("appMesh", "appMeshPreview");
   }
 
   private static Keys<NodeRepair, NodeRepair.Builder> repair() {

@@ -37,7 +37,7 @@ public final class SpecKeys {
           .texts("metrics", EksSpec::groupMetrics, EksSpec.Builder::addGroupMetric);
 
   private static final Keys<EksSpec, EksSpec.Builder> GROUP =
-      bootstrap(machine(network(new Keys<>())))
+      CapacityKeys.addTo(bootstrap(machine(network(new Keys<>()))))
           .handled(
               "name",
               "minSize",
@@ -106,17 +106,19 @@ public final class SpecKeys {
                       .mapToInt(age -> (int) age.toSeconds())
                       .findFirst(),
               (builder, seconds) -> builder.maxInstanceLifetime(Duration.ofSeconds(seconds)))
-          .unsupported(
-              "outpostARN",
-              "localZones",
-              "efaEnabled",
-              "capacityReservation",
-              "instanceMarketOptions",
+          .key(
               "asgSuspendProcesses",
-              "cpuCredits",
+              spec -> Keys.unlessEmpty(spec.suspendedProcesses()),
+              (node, builder, unsupported) -> builder.suspendedProcesses(node.texts()))
+          .key(
               "containerRuntime",
-              "enclaveEnabled",
-              "disableASGTagPropagation");
+              spec -> Optional.empty(),
+              (node, builder, unsupported) ->
+                  // Every image runs containerd, and Kubernetes dropped Docker in 1.24.
+                  node.text()
+                      .filter(name -> !name.matches("containerd|"))
+                      .ifPresent(other -> unsupported.add(node.path())))
+          .unsupported("disableASGTagPropagation");
 
   private SpecKeys() {}
 
@@ -150,6 +152,11 @@ public final class SpecKeys {
   static void read(YamlNode group, EksSpec.Builder builder, List<String> unsupported) {
     GROUP.read(group, builder, unsupported);
     Volume.Builder volume = Volume.builder();
+    group
+        .get("outpostARN")
+        .text()
+        .filter(arn -> !arn.isEmpty())
+        .ifPresent(arn -> volume.type("gp2"));
     PartKeys.VOLUME.readAmongOthers(group, volume, unsupported);
     group.checking(() -> builder.volume(volume.build()));
 
@@ -230,6 +237,13 @@ public final class SpecKeys {
         .texts("subnets", EksSpec::subnets, EksSpec.Builder::addSubnet)
         .texts(
             "availabilityZones", EksSpec::availabilityZones, EksSpec.Builder::addAvailabilityZone)
+        .texts("localZones", spec -> List.of(), EksSpec.Builder::addAvailabilityZone)
+        .exclusive("availabilityZones", "localZones")
+        .text(
+            "outpostARN",
+            EksSpec::outpostArn,
+            (builder, text) ->
+                Optional.of(text).filter(arn -> !arn.isEmpty()).ifPresent(builder::outpostArn))
         .nested(
             "securityGroups",
             new Keys<EksSpec, EksSpec.Builder>()

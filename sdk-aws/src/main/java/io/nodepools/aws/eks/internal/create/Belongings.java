@@ -25,8 +25,9 @@ import software.amazon.awssdk.services.ec2.model.SecurityGroup;
 import software.amazon.awssdk.services.ec2.model.UserIdGroupPair;
 
 /**
- * What this library makes beside a managed group: a role, a launch template, a key pair and a
- * security group. Each is found again by its name and tag, also when the group is gone.
+ * What this library makes beside a managed group: a role, a launch template, a key pair, security
+ * groups and a placement group. Each is found again by its name and tag, also when the group is
+ * gone.
  */
 public final class Belongings {
   private final Site site;
@@ -56,7 +57,11 @@ public final class Belongings {
                     Step.of(
                         "Delete role " + roleName + ", unless something else uses it",
                         run -> deleteRole(run, roleName))));
-    for (String id : securityGroups(call).stream().map(SecurityGroup::groupId).toList()) {
+    List<SecurityGroup> securityGroups = securityGroups(call, sshGroupName(), efaGroupName());
+    if (securityGroups.stream().anyMatch(one -> one.groupName().equals(efaGroupName()))) {
+      steps.addAll(new PlacementGroups(site, group).removal(call));
+    }
+    for (String id : securityGroups.stream().map(SecurityGroup::groupId).toList()) {
       steps.add(
           Step.of(
               "Delete security group " + id,
@@ -110,26 +115,10 @@ public final class Belongings {
    * Makes a security group that admits SSH from these sources and no others, and returns its id.
    */
   String admitSsh(Call call, String vpc, NodeSsh ssh, Map<String, String> tags) {
-    Optional<SecurityGroup> left = securityGroups(call).stream().findFirst();
+    Optional<SecurityGroup> left = securityGroups(call, sshGroupName()).stream().findFirst();
     String id =
         left.map(SecurityGroup::groupId)
-            .orElseGet(
-                () ->
-                    Aws.write(
-                            call,
-                            "ec2:CreateSecurityGroup",
-                            () ->
-                                site.ec2()
-                                    .createSecurityGroup(
-                                        request ->
-                                            request
-                                                .groupName(site.resourceName(group))
-                                                .description("SSH to the nodes of group " + group)
-                                                .vpcId(vpc)
-                                                .tagSpecifications(
-                                                    Ec2Parts.tagging(
-                                                        ResourceType.SECURITY_GROUP, tags))))
-                        .groupId());
+            .orElseGet(() -> createSecurityGroup(call, sshGroupName(), "SSH to", vpc, tags));
     left.map(SecurityGroup::ipPermissions)
         .filter(rules -> !rules.isEmpty())
         .ifPresent(
@@ -157,6 +146,35 @@ public final class Belongings {
                     .map(source -> UserIdGroupPair.builder().groupId(source).build())
                     .toList())
             .build();
+    admit(call, id, rule);
+    return id;
+  }
+
+  /** Makes a security group that lets all traffic to and from itself pass, as EFA demands. */
+  String admitEfa(Call call, String vpc, Map<String, String> tags) {
+    String id =
+        securityGroups(call, efaGroupName()).stream()
+            .findFirst()
+            .map(SecurityGroup::groupId)
+            .orElseGet(() -> createSecurityGroup(call, efaGroupName(), "EFA between", vpc, tags));
+    IpPermission rule =
+        IpPermission.builder()
+            .ipProtocol("-1")
+            .userIdGroupPairs(UserIdGroupPair.builder().groupId(id).build())
+            .build();
+    admit(call, id, rule);
+    Optional<?> unused =
+        Aws.create(
+            call,
+            "ec2:AuthorizeSecurityGroupEgress",
+            () ->
+                site.ec2()
+                    .authorizeSecurityGroupEgress(
+                        request -> request.groupId(id).ipPermissions(rule)));
+    return id;
+  }
+
+  private void admit(Call call, String id, IpPermission rule) {
     Optional<?> unused =
         Aws.create(
             call,
@@ -165,7 +183,32 @@ public final class Belongings {
                 site.ec2()
                     .authorizeSecurityGroupIngress(
                         request -> request.groupId(id).ipPermissions(rule)));
-    return id;
+  }
+
+  private String createSecurityGroup(
+      Call call, String name, String purpose, String vpc, Map<String, String> tags) {
+    return Aws.write(
+            call,
+            "ec2:CreateSecurityGroup",
+            () ->
+                site.ec2()
+                    .createSecurityGroup(
+                        request ->
+                            request
+                                .groupName(name)
+                                .description(purpose + " the nodes of group " + group)
+                                .vpcId(vpc)
+                                .tagSpecifications(
+                                    Ec2Parts.tagging(ResourceType.SECURITY_GROUP, tags))))
+        .groupId();
+  }
+
+  private String sshGroupName() {
+    return site.resourceName(group);
+  }
+
+  private String efaGroupName() {
+    return site.resourceName(group) + "-efa";
   }
 
   /** Every machine gets a role through a profile, and EKS removes its own with the group. */
@@ -195,16 +238,14 @@ public final class Belongings {
     }
   }
 
-  private List<SecurityGroup> securityGroups(Call call) {
+  private List<SecurityGroup> securityGroups(Call call, String... names) {
     return Aws.read(
             call,
             "ec2:DescribeSecurityGroups",
             () ->
                 site.ec2()
                     .describeSecurityGroups(
-                        request ->
-                            request.filters(
-                                owned(), Ec2Parts.filter("group-name", site.resourceName(group)))))
+                        request -> request.filters(owned(), Ec2Parts.filter("group-name", names))))
         .securityGroups();
   }
 

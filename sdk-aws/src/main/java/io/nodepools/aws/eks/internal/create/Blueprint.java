@@ -92,6 +92,27 @@ public final class Blueprint {
     if (spec.ssh().isPresent() && !SpecRules.opensSsh(spec)) {
       call.warn("port 22 of group " + options.name() + " stays closed, since ssh names no source");
     }
+    warnOfCapacity(call);
+  }
+
+  private void warnOfCapacity(Call call) {
+    if (spec.efa() && machine.efaCards() > 1 && !spec.privateNetworking()) {
+      call.warn(
+          "EC2 gives no public address to a machine with several network cards, so group "
+              + name()
+              + " may need privateNetworking");
+    }
+    if (spec.suspendedProcesses().stream()
+        .anyMatch(process -> process.matches("Launch|Terminate"))) {
+      call.warn(
+          "group "
+              + name()
+              + " cannot be scaled or upgraded while Launch or Terminate is suspended");
+    }
+    if (call.isDetached() && !spec.suspendedProcesses().isEmpty()) {
+      call.warn(
+          "processes are suspended once the group is up: repeat this create without detaching");
+    }
   }
 
   /** The options with their defaults filled in and their selector expanded. */
@@ -133,6 +154,9 @@ public final class Blueprint {
     if (spec.autoscalerTags()) {
       tags.put(Tags.MIRRORED, "true");
     }
+    if (!spec.suspendedProcesses().isEmpty()) {
+      tags.put(Tags.SUSPEND, String.join(" ", spec.suspendedProcesses()));
+    }
     return tags;
   }
 
@@ -149,7 +173,8 @@ public final class Blueprint {
   /** An Auto Scaling group gets the group's tags, the mirrored ones and some of AWS's and ours. */
   void checkTagCount(int added) {
     int mirrored = spec.autoscalerTags() ? options.labels().size() + options.taints().size() : 0;
-    int count = groupTags().size() + mirrored + added;
+    int count =
+        groupTags().size() + mirrored + added + Math.min(1, spec.suspendedProcesses().size());
     Checks.that(
         count <= MOST_TAGS,
         "tags",

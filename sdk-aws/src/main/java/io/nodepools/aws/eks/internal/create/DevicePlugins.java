@@ -15,19 +15,22 @@ import io.nodepools.kube.internal.Resource;
 import io.nodepools.kube.internal.Verb;
 import io.nodepools.spi.Call;
 import io.nodepools.spi.Step;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 
 /**
- * Installs the DaemonSets that offer GPUs and Neuron devices to pods. One that exists is only
+ * Installs the DaemonSets that offer GPUs, Neuron devices and EFA to pods. One that exists is only
  * widened to the new group, so that what it has for earlier groups stays.
  */
 final class DevicePlugins {
   private static final String NAMESPACE = "kube-system";
   private static final String RBAC = "rbac.authorization.k8s.io/v1";
   private static final String NEURON = "neuron-device-plugin";
+  private static final String EFA = "aws-efa-k8s-device-plugin";
   private static final String INSTANCE_TYPE = "node.kubernetes.io/instance-type";
   private static final String SOCKETS = "/var/lib/kubelet/device-plugins";
   private static final Resource DAEMON_SETS = Resource.of("apps/v1", "daemonsets").in(NAMESPACE);
@@ -40,7 +43,22 @@ final class DevicePlugins {
     this.site = site;
   }
 
-  List<Step> steps(Image image, List<InstanceTypes.Type> types, List<Taint> taints) {
+  List<Step> steps(Image image, List<InstanceTypes.Type> types, List<Taint> taints, boolean efa) {
+    List<Step> steps = new ArrayList<>(forAccelerators(image, types, taints));
+    if (efa && site.policy().efaPlugin()) {
+      steps.addAll(
+          install(
+              "EFA",
+              List.of(),
+              efa(),
+              taints,
+              types.stream().map(InstanceTypes.Type::name).toList()));
+    }
+    return steps;
+  }
+
+  private List<Step> forAccelerators(
+      Image image, List<InstanceTypes.Type> types, List<Taint> taints) {
     List<String> neuronTypes =
         types.stream()
             .filter(type -> type.neuronDevices() > 0)
@@ -69,7 +87,8 @@ final class DevicePlugins {
             "install the "
                 + vendor
                 + " device plugin; without"
-                + (types.isEmpty() ? "Nvidia" : "Neuron")
+                + vendor.charAt(0)
+                + vendor.substring(1).toLowerCase(Locale.ROOT)
                 + "DevicePlugin() leaves that to you");
     Resource named = DAEMON_SETS.named(KubeObjects.name(daemonSet));
     if (api.get(call, named).filter(found -> !widen(found, taints, types)).isPresent()) {
@@ -153,12 +172,30 @@ final class DevicePlugins {
                     "valueFrom",
                     Json.object("fieldRef", Json.object("fieldPath", "spec.nodeName")))),
             List.of(SOCKETS, "/run"));
+    podOnListedTypes(daemonSet).addProperty("serviceAccountName", NEURON);
+    return daemonSet;
+  }
+
+  private JsonObject efa() {
+    JsonObject daemonSet =
+        daemonSet(
+            EFA,
+            EFA,
+            Efa.pluginImage(site.aws().region()),
+            "aws.amazon.com/efa",
+            List.of(),
+            List.of(SOCKETS, "/dev/infiniband"));
+    podOnListedTypes(daemonSet).addProperty("hostNetwork", true);
+    return daemonSet;
+  }
+
+  /** Returns the pod, which is given an empty list of instance types for {@link #widen} to fill. */
+  private static JsonObject podOnListedTypes(JsonObject daemonSet) {
     JsonObject term =
         Json.object(
             "matchExpressions",
             List.of(Json.object("key", INSTANCE_TYPE, "operator", "In", "values", List.of())));
     JsonObject pod = Json.at(daemonSet, "spec", "template", "spec");
-    pod.addProperty("serviceAccountName", NEURON);
     pod.add(
         "affinity",
         Json.object(
@@ -166,7 +203,7 @@ final class DevicePlugins {
             Json.object(
                 "requiredDuringSchedulingIgnoredDuringExecution",
                 Json.object("nodeSelectorTerms", List.of(term)))));
-    return daemonSet;
+    return pod;
   }
 
   private static List<JsonObject> neuronAccount() {

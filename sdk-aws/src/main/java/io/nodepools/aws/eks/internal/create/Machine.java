@@ -5,6 +5,7 @@ import io.nodepools.NodepoolOptions;
 import io.nodepools.aws.eks.AmiFamily;
 import io.nodepools.aws.eks.EksSpec;
 import io.nodepools.aws.eks.Volume;
+import io.nodepools.aws.eks.internal.CapacityRules;
 import io.nodepools.aws.eks.internal.ControlPlane;
 import io.nodepools.aws.eks.internal.Fingerprint;
 import io.nodepools.aws.eks.internal.Image;
@@ -83,6 +84,10 @@ public final class Machine {
     return types.get(0).name();
   }
 
+  int efaCards() {
+    return Efa.cards(types);
+  }
+
   public String minor() {
     return minor;
   }
@@ -101,7 +106,7 @@ public final class Machine {
     if (site.policy().checksAddOns()) {
       new AddOns(call, site).check(plane, image.arm());
     }
-    return new DevicePlugins(call, site).steps(image, types, options.taints());
+    return new DevicePlugins(call, site).steps(image, types, options.taints(), spec.efa());
   }
 
   /**
@@ -116,12 +121,27 @@ public final class Machine {
             && before.image().equals(stamp().image())
             && before.minor().equals(stamp().minor());
     RequestLaunchTemplateData.Builder data =
-        data(sameImage ? Optional.ofNullable(old.imageId()) : Optional.empty())
-            .securityGroupIds(old.securityGroupIds())
-            .keyName(old.keyName());
+        inSecurityGroups(
+            data(sameImage ? Optional.ofNullable(old.imageId()) : Optional.empty())
+                .keyName(old.keyName()),
+            old.networkInterfaces().stream()
+                .findFirst()
+                .map(first -> first.groups())
+                .orElse(old.securityGroupIds()));
+    Optional.ofNullable(old.placement())
+        .map(placement -> placement.groupName())
+        .ifPresent(name -> data.placement(copy -> copy.groupName(name)));
     Optional.ofNullable(old.iamInstanceProfile())
         .ifPresent(profile -> data.iamInstanceProfile(copy -> copy.arn(profile.arn())));
     return data.build();
+  }
+
+  /** A template that lists network interfaces must name the security groups on those. */
+  RequestLaunchTemplateData.Builder inSecurityGroups(
+      RequestLaunchTemplateData.Builder data, List<String> groups) {
+    return spec.efa()
+        ? data.networkInterfaces(Efa.interfaces(types, groups))
+        : data.securityGroupIds(groups);
   }
 
   /** Returns the data but for the security groups, the key and the instance profile. */
@@ -158,7 +178,7 @@ public final class Machine {
     } else if (SpecRules.joinsItself(spec)) {
       data.imageId(knownImageId.orElseGet(() -> image.latestId(call, site, minor)));
     }
-    if (spec.kind() == EksSpec.Kind.SELF_MANAGED) {
+    if (spec.kind() == EksSpec.Kind.SELF_MANAGED || spec.capacityBlock()) {
       data.instanceType(types.get(0).name());
     }
     KubeletFlags flags =
@@ -175,6 +195,7 @@ public final class Machine {
     if (spec.detailedMonitoring()) {
       data.monitoring(monitoring -> monitoring.enabled(true));
     }
+    addCapacity(data);
     String dataDevice = device;
     return data.blockDeviceMappings(
             Stream.concat(Stream.of(spec.volume()), spec.additionalVolumes().stream())
@@ -195,6 +216,42 @@ public final class Machine {
                             .tags(Ec2Parts.tags(instanceTags()))
                             .build())
                 .toList());
+  }
+
+  private void addCapacity(RequestLaunchTemplateData.Builder data) {
+    spec.capacityReservation()
+        .ifPresent(
+            choice ->
+                data.capacityReservationSpecification(
+                    reservation -> {
+                      if (choice.startsWith("arn:")) {
+                        reservation.capacityReservationTarget(
+                            target -> target.capacityReservationResourceGroupArn(choice));
+                      } else if (CapacityRules.namesReservation(spec)) {
+                        reservation.capacityReservationTarget(
+                            target -> target.capacityReservationId(choice));
+                      } else {
+                        reservation.capacityReservationPreference(choice);
+                      }
+                    }));
+    if (spec.capacityBlock()) {
+      data.instanceMarketOptions(market -> market.marketType("capacity-block"));
+    }
+    spec.unlimitedCpuCredits()
+        .ifPresent(
+            unlimited -> {
+              List<String> names = types.stream().map(InstanceTypes.Type::name).toList();
+              Checks.that(
+                  names.stream().anyMatch(name -> name.matches("t[0-9].*")),
+                  "instanceTypes",
+                  names,
+                  "are not burstable, so they have no CPU credits");
+              data.creditSpecification(
+                  credits -> credits.cpuCredits(unlimited ? "unlimited" : "standard"));
+            });
+    if (spec.enclaves()) {
+      data.enclaveOptions(enclaves -> enclaves.enabled(true));
+    }
   }
 
   Map<String, String> instanceTags() {
@@ -219,6 +276,7 @@ public final class Machine {
     } else if (volume.type().startsWith("io")) {
       ebs.iops(volume.iops().orElse(100));
     }
+    volume.snapshotId().ifPresent(ebs::snapshotId);
     if (volume.encrypted()) {
       ebs.encrypted(true).kmsKeyId(volume.kmsKeyId().orElse(null));
     }

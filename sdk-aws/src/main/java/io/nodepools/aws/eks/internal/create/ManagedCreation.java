@@ -135,6 +135,23 @@ public final class ManagedCreation {
                       belongings.admitSsh(
                           run, plan.network.vpc(), spec.ssh().orElseThrow(), plan.ownedTags()))));
     }
+    if (spec.efa()) {
+      steps.add(
+          Step.of(
+              "Create a security group for EFA",
+              run ->
+                  securityGroups.add(
+                      belongings.admitEfa(run, plan.network.vpc(), plan.ownedTags()))));
+    }
+    // It comes after the security group, by which a delete knows to look for it.
+    if (Efa.needsPlacementGroup(spec)) {
+      PlacementGroups placement = new PlacementGroups(site, plan.name());
+      data.placement(near -> near.groupName(placement.name()));
+      steps.add(
+          Step.of(
+              "Create placement group " + placement.name(),
+              run -> placement.ensure(run, plan.ownedTags())));
+    }
     Map<String, String> tags = plan.ownedTags();
     tags.put(Tags.ROLE, roleName);
     steps.add(
@@ -144,7 +161,9 @@ public final class ManagedCreation {
                 createTemplate(
                     run,
                     tags,
-                    data.securityGroupIds(securityGroups.stream().distinct().toList()).build())));
+                    plan.machine
+                        .inSecurityGroups(data, securityGroups.stream().distinct().toList())
+                        .build())));
   }
 
   private void createTemplate(Call call, Map<String, String> tags, RequestLaunchTemplateData data) {
@@ -183,10 +202,10 @@ public final class ManagedCreation {
                     .minSize(size.min())
                     .desiredSize(size.desired())
                     .maxSize(Math.max(1, size.max())))
-        .capacityType(spec.spot() ? CapacityTypes.SPOT : CapacityTypes.ON_DEMAND)
+        .capacityType(capacityType())
         .labels(site.withIdentity(plan.name(), plan.options.labels()))
         .taints(ManagedFields.toEks(plan.options.taints()));
-    if (!plan.network.types().isEmpty()) {
+    if (!plan.network.types().isEmpty() && !spec.capacityBlock()) {
       request.instanceTypes(plan.network.types());
     }
     if (!plan.templateHasImage && !SpecRules.joinsItself(spec)) {
@@ -197,6 +216,13 @@ public final class ManagedCreation {
     spec.nodeRepair().map(ManagedFields::toEks).ifPresent(request::nodeRepairConfig);
     Instant began = ClusterPort.of(site.kubernetes()).time().now();
     call.await("EKS accepts the group", () -> send(call, began));
+  }
+
+  private CapacityTypes capacityType() {
+    if (spec.capacityBlock()) {
+      return CapacityTypes.CAPACITY_BLOCK;
+    }
+    return spec.spot() ? CapacityTypes.SPOT : CapacityTypes.ON_DEMAND;
   }
 
   private Optional<String> send(Call call, Instant began) {

@@ -15,6 +15,7 @@ import io.nodepools.aws.internal.InstanceTypes;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.Text;
 import io.nodepools.spi.Call;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -48,13 +49,7 @@ record Network(
     Optional<GroupStack> stack = site.stacks().ofCluster(call);
     Function<String, Optional<String>> output = key -> stack.flatMap(one -> one.output(key));
     VpcConfigResponse vpc = plane.cluster().resourcesVpcConfig();
-    List<Subnet> subnets =
-        candidates(
-            call,
-            site,
-            spec,
-            vpc,
-            output.apply(spec.privateNetworking() ? "SubnetsPrivate" : "SubnetsPublic"));
+    List<Subnet> subnets = candidates(call, site, spec, vpc, output);
 
     List<String> named =
         spec.instanceTypes().isEmpty()
@@ -91,7 +86,8 @@ record Network(
     String clusterGroup = vpc.clusterSecurityGroupId();
     return new Network(
         vpc.vpcId(),
-        usable.stream().map(Subnet::subnetId).toList(),
+        // EFA traffic does not leave its subnet.
+        usable.stream().map(Subnet::subnetId).limit(spec.efa() ? 1 : usable.size()).toList(),
         templateType.isPresent() ? List.of() : types,
         clusterGroup,
         output.apply("SharedNodeSecurityGroup").orElse(clusterGroup),
@@ -117,13 +113,23 @@ record Network(
   }
 
   private static List<Subnet> candidates(
-      Call call, Site site, EksSpec spec, VpcConfigResponse vpc, Optional<String> ofStack) {
+      Call call,
+      Site site,
+      EksSpec spec,
+      VpcConfigResponse vpc,
+      Function<String, Optional<String>> output) {
+    Function<String, Optional<List<String>>> ofStack =
+        prefix ->
+            output
+                .apply(prefix + (spec.privateNetworking() ? "Private" : "Public"))
+                .map(ids -> List.of(ids.split(",", -1)));
+    boolean searchesOutpost = spec.outpostArn().isPresent() && spec.subnets().isEmpty();
     Optional<List<String>> sorted =
         Stream.of(spec.subnets(), spec.clusterSubnets())
             .filter(ids -> !ids.isEmpty())
             .findFirst()
-            .or(() -> ofStack.map(ids -> List.of(ids.split(",", -1))));
-    List<String> ids = sorted.orElse(vpc.subnetIds());
+            .or(() -> ofStack.apply("Subnets"))
+            .filter(unused -> !searchesOutpost);
     List<Subnet> inVpc =
         Aws.read(
             call,
@@ -136,6 +142,17 @@ record Network(
                     .subnets()
                     .stream()
                     .toList());
+    List<String> ids =
+        new ArrayList<>(
+            searchesOutpost
+                ? inVpc.stream()
+                    .filter(subnet -> isOnOutpost(spec, subnet))
+                    .map(Subnet::subnetId)
+                    .toList()
+                : sorted.orElse(vpc.subnetIds()));
+    if (!spec.availabilityZones().isEmpty()) {
+      ofStack.apply("SubnetsLocalZone").ifPresent(ids::addAll);
+    }
     List<Subnet> subnets =
         ids.stream()
             .map(
@@ -175,8 +192,26 @@ record Network(
         !subnets.isEmpty(),
         "privateNetworking",
         spec.privateNetworking(),
-        "finds no " + kind + " subnet of the cluster; name the subnets");
+        "finds no "
+            + kind
+            + " subnet "
+            + (searchesOutpost ? "on the Outpost" : "of the cluster")
+            + "; name the subnets");
+    spec.outpostArn()
+        .ifPresent(
+            arn ->
+                subnets.forEach(
+                    subnet ->
+                        Checks.that(
+                            isOnOutpost(spec, subnet),
+                            "subnet",
+                            subnet.subnetId(),
+                            "is not on Outpost " + arn)));
     return subnets;
+  }
+
+  private static boolean isOnOutpost(EksSpec spec, Subnet subnet) {
+    return spec.outpostArn().equals(Optional.ofNullable(subnet.outpostArn()));
   }
 
   private static void checkReachesCluster(

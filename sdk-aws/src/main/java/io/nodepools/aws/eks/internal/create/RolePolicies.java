@@ -51,6 +51,17 @@ record RolePolicies(JsonObject trust, List<String> managed, Map<String, JsonObje
         case EBS -> managed.add(published + "service-role/AmazonEBSCSIDriverPolicy");
         case EFS -> managed.add(published + "service-role/AmazonEFSCSIDriverPolicy");
         case XRAY -> managed.add(published + "AWSXRayDaemonWriteAccess");
+        case LOAD_BALANCER_CONTROLLER ->
+            inline.put("LoadBalancerController", LoadBalancerPolicy.document(partition));
+        case FSX ->
+            inline.put(
+                "Fsx",
+                document(
+                    allow("*", "fsx", "*"),
+                    allow(
+                        "arn:" + partition + ":iam::*:role/aws-service-role/*fsx.amazonaws.com/*",
+                        "iam",
+                        "AttachRolePolicy CreateServiceLinkedRole PutRolePolicy")));
         case AUTOSCALER ->
             inline.put(
                 "Autoscaler",
@@ -102,11 +113,12 @@ record RolePolicies(JsonObject trust, List<String> managed, Map<String, JsonObje
         inline);
   }
 
-  private static JsonObject document(JsonObject... statements) {
+  static JsonObject document(JsonObject... statements) {
     return Json.object("Version", "2012-10-17", "Statement", List.of(statements));
   }
 
-  private static JsonObject allow(String resource, String service, String actions) {
+  /** {@code resource} is an ARN or a list of them. */
+  static JsonObject allow(Object resource, String service, String actions) {
     return Json.object(
         "Effect",
         "Allow",

@@ -131,13 +131,27 @@ final class StackTemplate {
       groups.add(ref("SG"));
     }
     RequestLaunchTemplateData.Builder machine = plan.machine.data(Optional.empty());
+    if (spec.efa()) {
+      addEfaSecurityGroup();
+      groups.add(ref("EFASG"));
+      plan.machine.inSecurityGroups(machine, List.of());
+    }
     plan.keyName().ifPresent(machine::keyName);
     JsonObject data = Json.at(Json.object("data", properties(machine.build())), "data");
-    data.asMap()
-        .putAll(
-            Json.object(
-                    "SecurityGroupIds", groups, "IamInstanceProfile", Json.object("Arn", profile))
-                .asMap());
+    data.add("IamInstanceProfile", Json.object("Arn", profile));
+    if (spec.efa()) {
+      Json.objects(data, "NetworkInterfaces")
+          .forEach(card -> card.asMap().putAll(Json.object("Groups", groups).asMap()));
+    } else {
+      data.asMap().putAll(Json.object("SecurityGroupIds", groups).asMap());
+    }
+    if (Efa.needsPlacementGroup(spec)) {
+      add(
+          "NodeGroupPlacementGroup",
+          "AWS::EC2::PlacementGroup",
+          Json.object("Strategy", "cluster"));
+      data.add("Placement", Json.object("GroupName", ref("NodeGroupPlacementGroup")));
+    }
     JsonObject template =
         add(
             "NodeGroupLaunchTemplate",
@@ -194,6 +208,32 @@ final class StackTemplate {
           "Egress",
           tcp(443, 443, "DestinationSecurityGroupId", ref("SG")));
     }
+  }
+
+  private void addEfaSecurityGroup() {
+    add(
+        "EFASG",
+        "AWS::EC2::SecurityGroup",
+        Json.object(
+            "GroupDescription",
+            "EFA between the nodes of group " + plan.name(),
+            "VpcId",
+            plan.network.vpc()));
+    add(
+        "EFAIngressSelf",
+        "AWS::EC2::SecurityGroupIngress",
+        Json.object(
+            "GroupId", ref("EFASG"), "IpProtocol", "-1", "SourceSecurityGroupId", ref("EFASG")));
+    add(
+        "EFAEgressSelf",
+        "AWS::EC2::SecurityGroupEgress",
+        Json.object(
+            "GroupId",
+            ref("EFASG"),
+            "IpProtocol",
+            "-1",
+            "DestinationSecurityGroupId",
+            ref("EFASG")));
   }
 
   private void addRule(String id, String direction, JsonObject rule) {

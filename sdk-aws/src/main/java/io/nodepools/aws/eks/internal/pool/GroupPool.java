@@ -13,6 +13,7 @@ import io.nodepools.aws.eks.internal.Tags;
 import io.nodepools.aws.internal.Bounds;
 import io.nodepools.aws.internal.Machines;
 import io.nodepools.aws.internal.Resizing;
+import io.nodepools.aws.internal.ScalingGroups;
 import io.nodepools.internal.KubernetesVersion;
 import io.nodepools.internal.Text;
 import io.nodepools.spi.Call;
@@ -26,6 +27,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.stream.Stream;
+import software.amazon.awssdk.services.autoscaling.model.AutoScalingGroup;
 
 /** What groups do alike, whichever their kind. */
 abstract class GroupPool implements Pool<EksSpec> {
@@ -167,6 +169,24 @@ abstract class GroupPool implements Pool<EksSpec> {
                   site.scalingGroups().untag(run, scalingGroup, gone);
                   site.scalingGroups().tag(run, scalingGroup, after);
                 }));
+  }
+
+  /** Returns the step that suspends what a new group's tag {@link Tags#SUSPEND} asks for. */
+  List<Step> suspension(AutoScalingGroup scalingGroup, Optional<String> asked) {
+    if (asked.isEmpty()
+        || pending().isPresent()
+        || ScalingGroups.tagsOf(scalingGroup).containsKey(Tags.SUSPENDED)) {
+      return List.of();
+    }
+    List<String> processes = List.of(asked.get().split(" ", -1));
+    String target = scalingGroup.autoScalingGroupName();
+    return List.of(
+        Step.of(
+            "Suspend " + String.join(", ", processes),
+            run -> {
+              site.scalingGroups().suspend(run, target, processes);
+              site.scalingGroups().tag(run, target, Map.of(Tags.SUSPENDED, "true"));
+            }));
   }
 
   NodepoolException refusal(String why) {

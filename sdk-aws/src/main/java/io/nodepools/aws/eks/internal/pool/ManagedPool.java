@@ -195,7 +195,8 @@ final class ManagedPool extends GroupPool {
                 shape.toBuilder()
                     .putLabel(Tags.MANAGED_LABEL, name)
                     .putLabel(
-                        "eks.amazonaws.com/capacityType", reported.spot() ? "SPOT" : "ON_DEMAND")
+                        "eks.amazonaws.com/capacityType",
+                        requireNonNullElse(group.capacityTypeAsString(), "ON_DEMAND"))
                     .build());
   }
 
@@ -219,6 +220,13 @@ final class ManagedPool extends GroupPool {
               "Wait until EKS has created the group",
               run -> site.nodegroups().awaitCreated(run, name)));
     }
+    List<Step> steps = new ArrayList<>(missingAutoscalerTags());
+    scalingGroup.ifPresent(
+        one -> steps.addAll(suspension(one, Optional.ofNullable(group.tags().get(Tags.SUSPEND)))));
+    return steps;
+  }
+
+  private List<Step> missingAutoscalerTags() {
     if (!group.tags().containsKey(Tags.MIRRORED)
         || scalingGroup.isEmpty()
         || pending().isPresent()) {

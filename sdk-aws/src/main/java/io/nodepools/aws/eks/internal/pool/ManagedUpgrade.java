@@ -115,7 +115,8 @@ final class ManagedUpgrade {
               site,
               site.controlPlane(call).requireServing(),
               pool.optionsWith(spec),
-              group.instanceTypes(),
+              // A group in a Capacity Block has its type in the template.
+              spec.capacityBlock() ? spec.instanceTypes() : group.instanceTypes(),
               stamped.orElse(group.version()));
       addVersion(
           template.orElseThrow(), machine.stamp(), machine.succeeding(template.get()), false);

@@ -149,7 +149,9 @@ final class SelfManagedPool extends StackPool {
         tags.getOrDefault(SURGING, "").matches("[0-9]{1,18}")
             && now - Long.parseLong(tags.getOrDefault(SURGING, "0")) > TAG_DELAY.toSeconds()
             && machines.detached().isEmpty();
-    return surgeIsOver ? List.of(endSurge()) : super.repair();
+    List<Step> steps = surgeIsOver ? List.of(endSurge()) : super.repair();
+    return Stream.concat(steps.stream(), suspension(group, stack.tag(Tags.SUSPEND)).stream())
+        .toList();
   }
 
   @Override
