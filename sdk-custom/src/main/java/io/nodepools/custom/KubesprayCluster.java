@@ -150,6 +150,17 @@ public final class KubesprayCluster {
     return calls.probe(machines, run);
   }
 
+  /**
+   * Writes the inventory that Kubespray is given for this spec into a new directory that only its
+   * owner can read: {@code inventory.json} with every host and variable, {@code known_hosts}, and
+   * links to the SSH keys. A key that lies in a Secret is left for you to put where the inventory
+   * expects it. No machine is contacted, and the credentials that Kubespray has generated are not
+   * written.
+   */
+  public void exportInventory(ClusterSpec spec, Path directory) {
+    calls.exportInventory(spec, directory);
+  }
+
   /** Connects to the installed cluster as its administrator. The caller closes the connection. */
   public KubeCluster connect() {
     return KubeCluster.fromKubeconfigText(calls.kubeconfig());

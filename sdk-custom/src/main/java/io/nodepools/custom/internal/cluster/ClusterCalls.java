@@ -12,16 +12,22 @@ import io.nodepools.custom.DeadMachines;
 import io.nodepools.custom.KubespraySpec;
 import io.nodepools.custom.Machine;
 import io.nodepools.custom.ReconcileOptions;
+import io.nodepools.custom.internal.Roles;
 import io.nodepools.custom.internal.SpecRules;
+import io.nodepools.custom.internal.run.RunInventory;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.Text;
 import io.nodepools.internal.engine.Calls;
 import io.nodepools.spi.Call;
+import java.io.IOException;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Path;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
@@ -101,6 +107,21 @@ public final class ClusterCalls {
             problems.putAll(
                 new Session(site, call, "", DeadMachines.none()).reach().problems(machines)));
     return Collections.unmodifiableMap(problems);
+  }
+
+  public void exportInventory(ClusterSpec spec, Path directory) {
+    Target target = read(DeadMachines.none(), session -> Target.of(spec, session));
+    Set<String> members = new Roles(target.spec()).members();
+    try {
+      RunInventory.of(target.spec(), target.release(), members, List.of(), members)
+          .export(directory);
+    } catch (FileAlreadyExistsException e) {
+      throw new NodepoolException(
+          Code.CONFLICT, directory + " exists already; name a new directory", e);
+    } catch (IOException e) {
+      throw new NodepoolException(
+          Code.CONFIGURATION, "Cannot write the inventory to " + directory + ": " + e, e);
+    }
   }
 
   /** The text of the administrator's kubeconfig. */

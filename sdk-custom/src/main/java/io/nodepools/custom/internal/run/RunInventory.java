@@ -2,6 +2,7 @@ package io.nodepools.custom.internal.run;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.gson.GsonBuilder;
 import com.google.gson.JsonObject;
 import io.nodepools.UpdateOptions;
 import io.nodepools.custom.Bastion;
@@ -11,10 +12,14 @@ import io.nodepools.custom.Machine;
 import io.nodepools.custom.SshAccess;
 import io.nodepools.custom.SshKey;
 import io.nodepools.custom.WorkerPool;
+import io.nodepools.custom.internal.PrivateFiles;
 import io.nodepools.custom.internal.Release;
 import io.nodepools.custom.internal.Roles;
 import io.nodepools.custom.internal.VariableValues;
 import io.nodepools.internal.Json;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -96,6 +101,33 @@ public final class RunInventory {
         "all",
         Json.object(
             "hosts", hosts, "vars", VariableValues.forAnsible(variables), "children", groups));
+  }
+
+  /** Writes it into a new directory, or leaves none. Keys in files are linked, not copied. */
+  public void export(Path directory) throws IOException {
+    PrivateFiles.createDirectory(directory);
+    try {
+      PrivateFiles.write(
+          directory.resolve(PlaybookRun.INVENTORY),
+          new GsonBuilder()
+                  .setPrettyPrinting()
+                  .serializeNulls()
+                  .disableHtmlEscaping()
+                  .create()
+                  .toJson(json())
+              + "\n");
+      PrivateFiles.write(directory.resolve("known_hosts"), knownHosts());
+      PrivateFiles.createDirectory(directory.resolve("keys"));
+      for (Map.Entry<SshKey, String> key : keys.entrySet()) {
+        Optional<Path> file = key.getKey().file();
+        if (file.isPresent()) {
+          Files.createSymbolicLink(directory.resolve(key.getValue()), file.get());
+        }
+      }
+    } catch (IOException e) {
+      PrivateFiles.delete(directory);
+      throw e;
+    }
   }
 
   /** Keys are filed under the machine's name, so that no machine can answer for another. */
