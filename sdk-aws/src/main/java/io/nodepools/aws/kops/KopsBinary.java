@@ -1,9 +1,11 @@
 package io.nodepools.aws.kops;
 
+import io.nodepools.aws.kops.internal.Channel;
 import io.nodepools.aws.kops.internal.cloud.KopsProgram;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.SystemTime;
 import io.nodepools.internal.engine.Calls;
+import java.net.URI;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
@@ -54,6 +56,19 @@ public final class KopsBinary {
    */
   public String version() {
     return Calls.read(new SystemTime(), call -> program().version(call).getVersion());
+  }
+
+  /**
+   * Returns the Kubernetes version that a release channel recommends for a new cluster of this
+   * kops.
+   *
+   * @param channel the {@code https} or {@code file} address of a channel, such as the file {@code
+   *     channels/stable} of kops's repository
+   */
+  public String recommendedKubernetesVersion(URI channel) {
+    return Calls.read(
+        new SystemTime(),
+        call -> Checks.argument(() -> Channel.kubernetesVersion(channel, program().version(call))));
   }
 
   KopsProgram program() {

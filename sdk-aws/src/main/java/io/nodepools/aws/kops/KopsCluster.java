@@ -4,10 +4,15 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
+import io.nodepools.aws.AwsConnection;
 import io.nodepools.aws.kops.internal.KopsYaml;
+import io.nodepools.aws.kops.internal.NetworkDefaults;
 import io.nodepools.aws.kops.internal.Rules;
 import io.nodepools.aws.kops.internal.Tree;
+import io.nodepools.internal.Checks;
 import io.nodepools.internal.Json;
+import io.nodepools.internal.SystemTime;
+import io.nodepools.internal.engine.Calls;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -65,6 +70,20 @@ public final class KopsCluster extends KopsResource {
     return document().at("spec").value(path);
   }
 
+  /**
+   * Returns this cluster, which must be on AWS, with the address ranges that kops would choose for
+   * the network and for each subnet that has none. EC2 is asked only about a shared VPC and its
+   * subnets. Store the result: kops works out afresh, at each apply, the ranges that are not
+   * stored, and they move when a subnet is added.
+   */
+  public KopsCluster withNetworkDefaults(AwsConnection aws) {
+    return new KopsCluster(
+        Calls.read(
+            new SystemTime(),
+            call -> Checks.argument(() -> new NetworkDefaults(call, aws).assign(document()))),
+        revision());
+  }
+
   /** Returns a builder that starts from this cluster and its revision. */
   public Builder toBuilder() {
     return new Builder(document(), revision());
@@ -100,6 +119,11 @@ public final class KopsCluster extends KopsResource {
     public Builder addSubnet(String name, String zone, String type, String cidr) {
       return append(
           "spec.subnets", Json.object("name", name, "zone", zone, "type", type, "cidr", cidr));
+    }
+
+    /** Adds a subnet whose range {@link KopsCluster#withNetworkDefaults} or kops is to choose. */
+    public Builder addSubnet(String name, String zone, String type) {
+      return append("spec.subnets", Json.object("name", name, "zone", zone, "type", type));
     }
 
     /** Adds an etcd cluster with one member on each of these control-plane groups. */
