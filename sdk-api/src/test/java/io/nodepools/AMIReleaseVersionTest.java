@@ -10,6 +10,7 @@ import net.jqwik.api.Arbitrary;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -31,6 +32,14 @@ class AMIReleaseVersionTest {
     assertThat(release.family()).isEqualTo(family);
     assertThat(release.kubernetesVersion()).isEqualTo(Optional.ofNullable(kubernetes));
     assertThat(release).hasToString(text);
+  }
+
+  @Test
+  void givesTheVersionAndTheDateApart() {
+    AMIReleaseVersion release = AMIReleaseVersion.parse("1.18.8-20201007");
+
+    assertThat(release.version()).contains("1.18.8");
+    assertThat(release.suffix()).isEqualTo("20201007");
   }
 
   @ParameterizedTest

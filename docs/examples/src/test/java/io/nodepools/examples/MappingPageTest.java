@@ -1,45 +1,54 @@
 package io.nodepools.examples;
 
-import java.util.ArrayList;
-import java.nio.file.Files;
-import java.util.HashSet;
-import java.io.IOException;
-import java.util.List;
-import java.util.regex.Matcher;
-import java.util.Optional;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
-import java.util.Set;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.ValueSource;
 import static org.assertj.core.api.Assertions.assertThat;
-import io.nodepools.Nodepools;
+
+import io.nodepools.api.Project;
+import java.io.IOException;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Holds the Java columns of docs/mapping.md to the public API. */
 class MappingPageTest {
-  private static final Path DOCS = Path.of("..");
+
   private static final Pattern NAME = Pattern.compile("`([A-Z]\\w*(?:\\.\\w+)*)`");
-  private static final List<String> PACKAGES =
-      Stream.of("", ".kube", ".autoscale", ".virtual", ".virtual.kubemark", ".aws", ".aws.eks", ".aws.kops", ".custom", ".custom.controller")
-          .map(suffix -> Nodepools.class.getPackageName() + suffix)
-          .toList();
+  private static final List<Class<?>> TYPES = Project.apiTypes();
 
   @Test
   void everyCounterpartIsPublicApi() throws IOException {
-    List<String> cells = javaCells(Files.readAllLines(DOCS.resolve("mapping.md")));
+    List<String> cells = javaCells(Files.readAllLines(Project.ROOT.resolve("docs/mapping.md")));
 
     assertThat(cells).hasSizeGreaterThan(150);
     assertThat(cells.stream().flatMap(cell -> faults(cell).stream())).isEmpty();
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"`Nodepool`", "`Nodepools.grow`", "`Size.MIN`", "`DrainOptions.Builder.force`", "`Size.min.max`",
-      "`Size.hashCode`", "`ImmutableDrainOptions`", "`PoolEngine`", "`scale`", "`Size.of(3)`", "None", ""})
+  @ValueSource(
+      strings = {
+        "`Nodepool`",
+        "`Nodepools.grow`",
+        "`Size.MIN`",
+        "`DrainOptions.Builder.force`",
+        "`Size.min.max`",
+        "`Size.hashCode`",
+        "`ImmutableDrainOptions`",
+        "`PoolEngine`",
+        "`scale`",
+        "`Size.of(3)`",
+        "None",
+        ""
+      })
   void aCellThatNamesNoPublicApiIsAFault(String cell) {
     assertThat(faults("`Nodepools.scale`, " + cell)).containsExactly(cell);
   }
@@ -71,8 +80,9 @@ class MappingPageTest {
       return false;
     }
     List<String> path = List.of(name.group(1).split("\\.", -1));
-    return PACKAGES.stream()
-        .flatMap(in -> load(in + "." + path.get(0)).stream())
+    return TYPES.stream()
+        .filter(
+            type -> type.getEnclosingClass() == null && type.getSimpleName().equals(path.get(0)))
         .anyMatch(type -> has(type, path.subList(1, path.size())));
   }
 
@@ -97,13 +107,5 @@ class MappingPageTest {
     Stream.of(Object.class.getMethods()).map(Method::getName).forEach(names::remove);
     Stream.of(type.getFields()).map(Field::getName).forEach(names::add);
     return names;
-  }
-
-  private static Optional<Class<?>> load(String name) {
-    try {
-      return Optional.of(Class.forName(name, false, MappingPageTest.class.getClassLoader()));
-    } catch (ClassNotFoundException e) {
-      return Optional.empty();
-    }
   }
 }

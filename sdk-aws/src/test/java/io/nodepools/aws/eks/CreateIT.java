@@ -2,7 +2,6 @@ package io.nodepools.aws.eks;
 
 import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
 import com.google.gson.JsonObject;
@@ -313,9 +312,21 @@ class CreateIT extends InAnAccount {
                 .amiFamily(AmiFamily.AMAZON_LINUX_2)
                 .kubernetesVersion("1.32")
                 .localSecurityGroup(false),
-EksSpec.selfManaged().addInstanceType("c6in.32xlarge").efa(true).enclaves(true).capacityReservation("open")
-.addAdditionalVolume(Volume.builder().device("/dev/sdb").snapshotId("snap-0123456789abcdef0").build()),
-EksSpec.selfManaged().addInstanceType("t3.large").unlimitedCpuCredits(true).capacityReservation("cr-0123456789abcdef0").capacityBlock(true));
+            EksSpec.selfManaged()
+                .addInstanceType("c6in.32xlarge")
+                .efa(true)
+                .enclaves(true)
+                .capacityReservation("open")
+                .addAdditionalVolume(
+                    Volume.builder()
+                        .device("/dev/sdb")
+                        .snapshotId("snap-0123456789abcdef0")
+                        .build()),
+            EksSpec.selfManaged()
+                .addInstanceType("t3.large")
+                .unlimitedCpuCredits(true)
+                .capacityReservation("cr-0123456789abcdef0")
+                .capacityBlock(true));
     List<String> command =
         new ArrayList<>(
             List.of(
@@ -436,7 +447,16 @@ EksSpec.selfManaged().addInstanceType("t3.large").unlimitedCpuCredits(true).capa
               .addTaint(Taint.parse(name + ":NoSchedule"))
               .build());
     }
-    pools.create(group("neuron", EksSpec.managed().addInstanceType("inf1.xlarge"), 0));
+    Change<EksSpec> neuron =
+        Change.create(group("neuron", EksSpec.managed().addInstanceType("inf1.xlarge"), 0));
+    assertThat(
+            EksNodepools.builder(account.eks)
+                .withoutNeuronDevicePlugin()
+                .build()
+                .plan(neuron)
+                .steps())
+        .noneMatch(step -> step.contains("device plugin"));
+    pools.apply(neuron);
 
     assertThat(Stream.of("first", "neuron").map(name -> details(name).image().orElseThrow()))
         .containsExactly("AL2023_x86_64_NVIDIA", "AL2023_x86_64_NEURON");

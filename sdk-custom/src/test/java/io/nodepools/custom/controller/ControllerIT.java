@@ -81,6 +81,17 @@ class ControllerIT extends WithoutPlaybooks {
   }
 
   @Test
+  void startsAsManyWorkersAsItIsTold() {
+    start(management.controller().concurrency(7));
+    management.awaitReason(attach("legacy"), "Configuration");
+
+    // One more holds the queue's delays.
+    assertThat(Thread.getAllStackTraces().keySet())
+        .filteredOn(thread -> thread.getName().contains("controller-attachedclusters"))
+        .hasSize(7 + 1);
+  }
+
+  @Test
   void anAttachedClusterFollowsItsSecret() {
     start(management.controller());
     Key attached = attach("legacy");
