@@ -4,11 +4,11 @@ import io.nodepools.aws.AwsConnection;
 import io.nodepools.internal.SystemTime;
 import io.nodepools.internal.engine.Calls;
 import io.nodepools.testkit.internal.LocalTools;
+import io.nodepools.testkit.internal.Ports;
 import io.nodepools.testkit.internal.Supervisor;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.URI;
 import java.net.http.HttpClient;
@@ -38,10 +38,7 @@ public final class Moto {
 
   private Moto() throws IOException {
     Path python = python();
-    int port;
-    try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      port = free.getLocalPort();
-    }
+    int port = Ports.reserve(InetAddress.getLoopbackAddress());
     address = URI.create("http://127.0.0.1:" + port);
     direct = connect(address);
     // Never closed: its watchdog ends the server when this JVM ends.

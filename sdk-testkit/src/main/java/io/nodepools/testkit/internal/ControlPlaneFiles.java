@@ -7,7 +7,6 @@ import io.nodepools.internal.Json;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -30,14 +29,9 @@ public final class ControlPlaneFiles {
   public ControlPlaneFiles(Path directory) throws IOException {
     this.directory = directory;
     InetAddress loopback = InetAddress.getByAddress(new byte[] {127, 0, 0, 1});
-    // Held open together, so that the three differ.
-    try (ServerSocket api = new ServerSocket(0, 1, loopback);
-        ServerSocket etcd = new ServerSocket(0, 1, loopback);
-        ServerSocket peer = new ServerSocket(0, 1, loopback)) {
-      apiPort = api.getLocalPort();
-      etcdUrl = "http://" + LOOPBACK + ":" + etcd.getLocalPort();
-      etcdPeerUrl = "http://" + LOOPBACK + ":" + peer.getLocalPort();
-    }
+    apiPort = Ports.reserve(loopback);
+    etcdUrl = "http://" + LOOPBACK + ":" + Ports.reserve(loopback);
+    etcdPeerUrl = "http://" + LOOPBACK + ":" + Ports.reserve(loopback);
     CertificateAuthority.Issued server = authority.issue("kube-apiserver");
     write("ca.crt", authority.certificate());
     write("server.crt", server.certificate());
