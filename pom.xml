@@ -33,10 +33,35 @@
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <nodepools.tools>${maven.multiModuleProjectDirectory}/.tools</nodepools.tools>
 
+    <!--
+      The versions of what users get are properties, not managed versions. Management does not reach
+      a user's build, so it would hide from the convergence check a conflict that users then see.
+    -->
     <client-java.version>27.0.1</client-java.version>
-    <immutables.version>2.12.2</immutables.version>
+    <semver4j.version>6.0.0</semver4j.version>
     <slf4j.version>2.0.18</slf4j.version>
+    <!-- These follow client-java. -->
+    <bouncycastle.version>1.84</bouncycastle.version>
+    <gson.version>2.14.0</gson.version>
+    <okhttp.version>5.4.0</okhttp.version>
+    <okio.version>3.17.0</okio.version>
+    <snakeyaml.version>2.6</snakeyaml.version>
+
+    <immutables.version>2.12.2</immutables.version>
     <surefire.version>3.5.6</surefire.version>
+
+    <!-- True in a module that is not installed, and so needs neither Javadoc nor a lean tree. -->
+    <unpublished>false</unpublished>
+    <maven.install.skip>${unpublished}</maven.install.skip>
+    <maven.deploy.skip>${unpublished}</maven.deploy.skip>
+    <!-- What a module may not bring to its users. One that needs it sets none:none. -->
+    <banned.aws>software.amazon.awssdk</banned.aws>
+    <!-- What comes with sdk-api and only a module's tests use, separated by commas. -->
+    <used.by.tests>none:none</used.by.tests>
+
+    <!-- Test JVMs live too briefly to repay the optimising compiler and a concurrent collector. -->
+    <argLine>-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -XX:+UseSerialGC</argLine>
+    <it.forks>2</it.forks>
 
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/generated-.*</errorprone>
   </properties>
@@ -68,37 +93,6 @@
         <artifactId>sdk-custom</artifactId>
         <version>${project.version}</version>
       </dependency>
-      <!-- OkHttp, Gson, SnakeYAML and Bouncy Castle come with client-java, in its versions. -->
-      <dependency>
-        <groupId>io.kubernetes</groupId>
-        <artifactId>client-java</artifactId>
-        <version>${client-java.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>io.kubernetes</groupId>
-        <artifactId>client-java-extended</artifactId>
-        <version>${client-java.version}</version>
-        <!-- The work queue and the elector use none of these. -->
-        <exclusions>
-          <exclusion>
-            <groupId>io.kubernetes</groupId>
-            <artifactId>client-java-api-fluent</artifactId>
-          </exclusion>
-          <exclusion>
-            <groupId>com.bucket4j</groupId>
-            <artifactId>bucket4j-core</artifactId>
-          </exclusion>
-          <exclusion>
-            <groupId>com.github.ben-manes.caffeine</groupId>
-            <artifactId>caffeine</artifactId>
-          </exclusion>
-        </exclusions>
-      </dependency>
-      <dependency>
-        <groupId>org.slf4j</groupId>
-        <artifactId>slf4j-api</artifactId>
-        <version>${slf4j.version}</version>
-      </dependency>
       <dependency>
         <groupId>org.slf4j</groupId>
         <artifactId>slf4j-simple</artifactId>
@@ -115,11 +109,6 @@
         <groupId>org.assertj</groupId>
         <artifactId>assertj-core</artifactId>
         <version>3.27.7</version>
-      </dependency>
-      <dependency>
-        <groupId>org.semver4j</groupId>
-        <artifactId>semver4j</artifactId>
-        <version>6.0.0</version>
       </dependency>
       <dependency>
         <groupId>software.amazon.awssdk</groupId>
@@ -184,6 +173,13 @@
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
           <version>3.4.2</version>
+          <configuration>
+            <archive>
+              <manifestEntries>
+                <Automatic-Module-Name>${module.name}</Automatic-Module-Name>
+              </manifestEntries>
+            </archive>
+          </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-install-plugin</artifactId>
@@ -198,6 +194,85 @@
     </pluginManagement>
 
     <plugins>
+      <plugin>
+        <artifactId>maven-enforcer-plugin</artifactId>
+        <version>3.6.2</version>
+        <executions>
+          <execution>
+            <id>convergence</id>
+            <phase>package</phase>
+            <goals>
+              <goal>enforce</goal>
+            </goals>
+            <configuration>
+              <rules>
+                <dependencyConvergence/>
+              </rules>
+            </configuration>
+          </execution>
+          <execution>
+            <id>what-users-get</id>
+            <phase>package</phase>
+            <goals>
+              <goal>enforce</goal>
+            </goals>
+            <configuration>
+              <skip>${unpublished}</skip>
+              <rules>
+                <bannedDependencies>
+                  <excludes>
+                    <exclude>${banned.aws}</exclude>
+                    <exclude>io.netty</exclude>
+                    <exclude>io.nodepools</exclude>
+                    <exclude>junit</exclude>
+                    <exclude>org.junit*</exclude>
+                    <exclude>org.assertj</exclude>
+                    <exclude>org.slf4j</exclude>
+                    <exclude>ch.qos.*</exclude>
+                    <exclude>log4j</exclude>
+                    <exclude>org.apache.logging.log4j</exclude>
+                    <exclude>commons-logging</exclude>
+                  </excludes>
+                  <includes>
+                    <include>io.nodepools:sdk-api</include>
+                    <include>org.slf4j:slf4j-api</include>
+                    <include>*:*:*:*:test</include>
+                    <include>*:*:*:*:provided</include>
+                  </includes>
+                </bannedDependencies>
+              </rules>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+
+      <!-- A module declares what its code uses, and nothing else. -->
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <version>3.8.1</version>
+        <executions>
+          <execution>
+            <id>declared-as-used</id>
+            <phase>package</phase>
+            <goals>
+              <goal>analyze-only</goal>
+            </goals>
+            <configuration>
+              <skip>${unpublished}</skip>
+              <failOnWarning>true</failOnWarning>
+              <ignoreNonCompile>true</ignoreNonCompile>
+              <ignoredDependencies>${used.by.tests}</ignoredDependencies>
+              <!-- Tests take these through their aggregates. -->
+              <ignoredUsedUndeclaredDependencies>
+                <ignored>org.junit.*</ignored>
+                <ignored>org.opentest4j</ignored>
+                <ignored>net.jqwik</ignored>
+              </ignoredUsedUndeclaredDependencies>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.14.1</version>
@@ -232,7 +307,7 @@
             <id>default-compile</id>
             <configuration>
               <compilerArgs combine.children="append">
-                <arg>${errorprone} -Xep:NullAway:ERROR -Xep:RequireExplicitNullMarking:ERROR -XepOpt:NullAway:OnlyNullMarked=true</arg>
+                <arg>${errorprone} -Xep:DefaultLocale:ERROR -Xep:NullAway:ERROR -Xep:RequireExplicitNullMarking:ERROR -XepOpt:NullAway:OnlyNullMarked=true</arg>
               </compilerArgs>
             </configuration>
           </execution>
@@ -269,6 +344,7 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>${surefire.version}</version>
         <configuration>
+          <forkCount>${it.forks}</forkCount>
           <environmentVariables>
             <AWS_EC2_METADATA_DISABLED>true</AWS_EC2_METADATA_DISABLED>
           </environmentVariables>
@@ -281,6 +357,55 @@
             <goals>
               <goal>integration-test</goal>
               <goal>verify</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+        <version>3.3.1</version>
+        <configuration>
+          <skipSource>${unpublished}</skipSource>
+        </configuration>
+        <executions>
+          <execution>
+            <goals>
+              <goal>jar-no-fork</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <version>3.12.0</version>
+        <configuration>
+          <skip>${unpublished}</skip>
+          <excludePackageNames>*.internal,*.internal.*</excludePackageNames>
+          <!-- A sentence may stand for @param and @return. -->
+          <doclint>all,-missing</doclint>
+          <failOnWarnings>true</failOnWarnings>
+          <quiet>true</quiet>
+          <legacyMode>true</legacyMode>
+          <!-- Links to other sites would be fetched. -->
+          <detectJavaApiLink>false</detectJavaApiLink>
+          <detectOfflineLinks>false</detectOfflineLinks>
+          <use>false</use>
+          <notimestamp>true</notimestamp>
+          <locale>en</locale>
+          <bottom>Licensed under Apache-2.0.</bottom>
+          <additionalJOptions>
+            <option>-J-Duser.language=en</option>
+            <option>-J-Duser.country=US</option>
+            <option>-J-XX:TieredStopAtLevel=1</option>
+            <option>-J-XX:+UseSerialGC</option>
+          </additionalJOptions>
+        </configuration>
+        <executions>
+          <execution>
+            <goals>
+              <goal>jar</goal>
             </goals>
           </execution>
         </executions>
@@ -310,8 +435,36 @@
     </plugins>
   </build>
 
-  <!-- docs/examples binds each of these to the program that it runs. -->
   <profiles>
+    <!-- The unit tier without the linter. Its own folder keeps unchecked classes out of the jars. -->
+    <profile>
+      <id>unit</id>
+      <build>
+        <defaultGoal>test</defaultGoal>
+        <directory>${project.basedir}/target/unit</directory>
+        <plugins>
+          <plugin>
+            <artifactId>maven-compiler-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>default-compile</id>
+                <configuration>
+                  <compilerArgs combine.self="override"/>
+                </configuration>
+              </execution>
+              <execution>
+                <id>default-testCompile</id>
+                <configuration>
+                  <compilerArgs combine.self="override"/>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+
+    <!-- docs/examples binds each of these to the program that it runs. -->
     <profile>
       <id>demo</id>
       <build>

@@ -13,14 +13,50 @@
   <name>Nodepools sdk-custom</name>
   <description>Kubernetes clusters on your own machines, installed by Kubespray.</description>
 
+  <properties>
+    <module.name>io.nodepools.custom</module.name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.nodepools</groupId>
       <artifactId>sdk-api</artifactId>
     </dependency>
     <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+      <version>${gson.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-api</artifactId>
+      <version>${slf4j.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.kubernetes</groupId>
+      <artifactId>client-java-api</artifactId>
+      <version>${client-java.version}</version>
+      <exclusions>
+        <exclusion><groupId>com.fasterxml.jackson.core</groupId><artifactId>jackson-databind</artifactId></exclusion>
+        <exclusion><groupId>com.google.code.gson</groupId><artifactId>gson</artifactId></exclusion>
+      </exclusions>
+    </dependency>
+    <!-- For the work queue and the elector, which need no builders, Protobuf, buckets, caches or archives. -->
+    <dependency>
       <groupId>io.kubernetes</groupId>
       <artifactId>client-java-extended</artifactId>
+      <version>${client-java.version}</version>
+      <exclusions>
+        <exclusion><groupId>io.kubernetes</groupId><artifactId>client-java-api-fluent</artifactId></exclusion>
+        <exclusion><groupId>io.kubernetes</groupId><artifactId>client-java-proto</artifactId></exclusion>
+        <exclusion><groupId>com.google.protobuf</groupId><artifactId>protobuf-java</artifactId></exclusion>
+        <exclusion><groupId>com.bucket4j</groupId><artifactId>bucket4j-core</artifactId></exclusion>
+        <exclusion><groupId>com.github.ben-manes.caffeine</groupId><artifactId>caffeine</artifactId></exclusion>
+        <exclusion><groupId>org.apache.commons</groupId><artifactId>commons-compress</artifactId></exclusion>
+        <exclusion><groupId>com.fasterxml.jackson.core</groupId><artifactId>jackson-databind</artifactId></exclusion>
+        <exclusion><groupId>com.google.code.gson</groupId><artifactId>gson</artifactId></exclusion>
+        <exclusion><groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId></exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>io.nodepools</groupId>

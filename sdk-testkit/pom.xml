@@ -13,10 +13,34 @@
   <name>Nodepools sdk-testkit</name>
   <description>An in-memory cluster, a local control plane and the driver contract.</description>
 
+  <properties>
+    <module.name>io.nodepools.testkit</module.name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.nodepools</groupId>
       <artifactId>sdk-api</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+      <version>${gson.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.bouncycastle</groupId>
+      <artifactId>bcpkix-jdk18on</artifactId>
+      <version>${bouncycastle.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.bouncycastle</groupId>
+      <artifactId>bcprov-jdk18on</artifactId>
+      <version>${bouncycastle.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-api</artifactId>
+      <version>${slf4j.version}</version>
     </dependency>
     <!-- Provided, so that users keep their own versions. -->
     <dependency>

@@ -13,14 +13,37 @@
   <name>Nodepools sdk-virtual</name>
   <description>Pools of simulated nodes, stored as Helm releases.</description>
 
+  <properties>
+    <module.name>io.nodepools.virtual</module.name>
+    <!-- These tests mostly wait for controllers, and no other module builds meanwhile. -->
+    <it.forks>4</it.forks>
+    <used.by.tests>io.kubernetes:client-java-api</used.by.tests>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.nodepools</groupId>
       <artifactId>sdk-api</artifactId>
     </dependency>
     <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+      <version>${gson.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-api</artifactId>
+      <version>${slf4j.version}</version>
+    </dependency>
+    <dependency>
       <groupId>io.nodepools</groupId>
       <artifactId>sdk-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.kubernetes</groupId>
+      <artifactId>client-java</artifactId>
+      <version>${client-java.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>

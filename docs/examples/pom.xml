@@ -32,6 +32,16 @@
       <artifactId>sdk-testkit</artifactId>
     </dependency>
     <dependency>
+      <groupId>io.kubernetes</groupId>
+      <artifactId>client-java</artifactId>
+      <version>${client-java.version}</version>
+      <exclusions>
+        <exclusion><groupId>com.google.code.gson</groupId><artifactId>gson</artifactId></exclusion>
+        <exclusion><groupId>org.apache.commons</groupId><artifactId>commons-compress</artifactId></exclusion>
+        <exclusion><groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId></exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>
       <scope>runtime</scope>
@@ -39,8 +49,8 @@
   </dependencies>
 
   <properties>
-    <maven.install.skip>true</maven.install.skip>
-    <maven.deploy.skip>true</maven.deploy.skip>
+    <unpublished>true</unpublished>
+    <module.name>io.nodepools.examples</module.name>
     <!-- Set from the command line: -Dkubeconfig=FILE, -Dlocal, -Dsuites=a,b -->
     <kubeconfig/>
     <local>false</local>

@@ -2,6 +2,7 @@ package io.nodepools.autoscale;
 
 import io.nodepools.ClusterNode;
 import io.nodepools.DrainOptions;
+import io.nodepools.NodepoolException;
 import io.nodepools.Nodepools;
 import io.nodepools.ProgressListener;
 import io.nodepools.Taint;

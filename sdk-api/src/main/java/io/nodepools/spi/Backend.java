@@ -2,6 +2,7 @@ package io.nodepools.spi;
 
 import io.nodepools.Capability;
 import io.nodepools.NodepoolOptions;
+import io.nodepools.Summary;
 import io.nodepools.UpdateOptions;
 import java.util.Optional;
 import java.util.Set;

@@ -1,6 +1,8 @@
 package io.nodepools.spi;
 
+import io.nodepools.Cluster;
 import io.nodepools.ClusterNode;
+import io.nodepools.NodepoolException;
 import java.util.Collection;
 import java.util.List;
 

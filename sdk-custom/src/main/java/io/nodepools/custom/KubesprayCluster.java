@@ -3,6 +3,7 @@ package io.nodepools.custom;
 import static java.util.Objects.requireNonNull;
 
 import io.nodepools.LockOptions;
+import io.nodepools.NodepoolException;
 import io.nodepools.Nodepools;
 import io.nodepools.Plan;
 import io.nodepools.Result;

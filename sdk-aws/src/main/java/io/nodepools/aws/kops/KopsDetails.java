@@ -1,5 +1,6 @@
 package io.nodepools.aws.kops;
 
+import io.nodepools.Summary;
 import java.util.Optional;
 
 /** What {@link Summary#details} gives for a kops pool. Only this library implements it. */

@@ -2,6 +2,7 @@ package io.nodepools.aws.kops;
 
 import static java.util.Objects.requireNonNull;
 
+import io.nodepools.NodepoolException;
 import io.nodepools.Result;
 import io.nodepools.RunOptions;
 import io.nodepools.aws.AwsConnection;

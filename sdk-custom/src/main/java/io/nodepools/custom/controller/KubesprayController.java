@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.nodepools.LockOptions;
 import io.nodepools.custom.JobRunner;
+import io.nodepools.custom.KubesprayCluster;
 import io.nodepools.custom.Variables;
 import io.nodepools.custom.internal.Ids;
 import io.nodepools.custom.internal.SpecRules;

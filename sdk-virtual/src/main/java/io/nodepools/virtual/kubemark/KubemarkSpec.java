@@ -1,5 +1,6 @@
 package io.nodepools.virtual.kubemark;
 
+import io.nodepools.NodepoolException;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.YamlNode;
 import io.nodepools.virtual.kubemark.internal.HollowPod;
