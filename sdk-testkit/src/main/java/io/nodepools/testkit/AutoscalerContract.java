@@ -4,14 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import io.nodepools.Capability;
-import io.nodepools.Change;
 import io.nodepools.ClusterNode;
 import io.nodepools.NodeSelection;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.NodepoolOptions;
 import io.nodepools.Nodepools;
-import io.nodepools.PoolNode;
 import io.nodepools.Size;
 import io.nodepools.Taint;
 import io.nodepools.autoscale.CloudProvider;
@@ -21,12 +19,9 @@ import io.nodepools.autoscale.ResourceLimiter;
 import io.nodepools.internal.port.ClusterPort;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
@@ -56,17 +51,18 @@ import org.junit.jupiter.api.Test;
  * @param <S> the backend's spec type
  */
 public abstract class AutoscalerContract<S> {
-  private static final String LABEL = "contract";
+
   private static final Taint TAINT = Taint.parse("dedicated:NoSchedule");
 
   private final NodepoolContract<S> backend;
-  private final String pool = "group-" + UUID.randomUUID().toString().substring(0, 8);
-  private final Set<String> created = new LinkedHashSet<>();
-  private final List<Workload> deployed = new ArrayList<>();
+  private final ContractFixture<S> fixture;
+  private final String pool;
 
   /** Creates the contract over the backend that another one has set up. */
   protected AutoscalerContract(NodepoolContract<S> backend) {
     this.backend = backend;
+    this.fixture = new ContractFixture<>(backend);
+    this.pool = fixture.pool;
   }
 
   /** Override with false if only a running node tells the size of the backend's machines. */
@@ -76,10 +72,7 @@ public abstract class AutoscalerContract<S> {
 
   @AfterEach
   final void removeWhatTheTestMade() {
-    deployed.forEach(backend.workloads()::remove);
-    if (can(Capability.DELETE)) {
-      created.forEach(name -> pools().apply(Change.delete(name).withoutDrain()));
-    }
+    fixture.removeWhatTheTestMade();
   }
 
   @Test
@@ -185,7 +178,8 @@ public abstract class AutoscalerContract<S> {
 
   @Test
   final void findsGroupsByDiscoveryAndQuotesABadSpec() {
-    CloudProvider provider = pools().cloudProvider().discover(LABEL + "=" + pool).build();
+    CloudProvider provider =
+        pools().cloudProvider().discover(ContractFixture.LABEL + "=" + pool).build();
     assertThat(provider.nodeGroups()).isEmpty();
     provision(options(pool, Size.of(0, 0, 2)));
     assertThat(provider.nodeGroups()).isEmpty();
@@ -212,14 +206,14 @@ public abstract class AutoscalerContract<S> {
     CloudProvider provider =
         pools().cloudProvider().addMachineType(pool, backend.spec(), 2).build();
     Supplier<NodeGroup> describe =
-        () -> provider.newNodeGroup(pool, Map.of(LABEL, pool), List.of(TAINT));
+        () -> provider.newNodeGroup(pool, Map.of(ContractFixture.LABEL, pool), List.of(TAINT));
     assertThat(provider.availableMachineTypes()).containsExactly(pool);
     if (!can(Capability.CREATE)) {
       assertRefused(Code.UNSUPPORTED, "CREATE", describe::get);
       return;
     }
     NodeGroup group = describe.get();
-    created.add(group.id());
+    fixture.removeAfterwards(group.id());
     assertThat(group.exists()).isFalse();
     assertThat(group.templateNode().isPresent()).isEqualTo(knowsMachinesBeforeTheyRun());
     group.templateNode().ifPresent(this::assertFitsThePool);
@@ -282,7 +276,7 @@ public abstract class AutoscalerContract<S> {
   }
 
   private void assertFitsThePool(ClusterNode node) {
-    assertThat(node.labels()).containsEntry(LABEL, pool);
+    assertThat(node.labels()).containsEntry(ContractFixture.LABEL, pool);
     assertThat(node.taints()).contains(TAINT);
     for (String resource : List.of("cpu", "memory", "pods")) {
       assertThat(node.allocatable().getOrDefault(resource, 0L)).as(resource).isPositive();
@@ -293,9 +287,7 @@ public abstract class AutoscalerContract<S> {
     Workload.Builder unfinished =
         Workload.builder(pool).putNodeSelector("kubernetes.io/hostname", node.name());
     node.taints().forEach(taint -> unfinished.addToleratedTaint(taint.key()));
-    Workload workload = unfinished.build();
-    deployed.add(workload);
-    backend.workloads().deploy(workload);
+    Workload workload = fixture.deploy(unfinished);
     assertThat(backend.workloads().pods(workload)).hasSize(1);
     return workload;
   }
@@ -310,12 +302,11 @@ public abstract class AutoscalerContract<S> {
   }
 
   private void assertRefused(Code code, String message, ThrowingCallable call) {
-    backend.assertRefused(pool, code, message, call);
+    fixture.assertRefused(code, message, call);
   }
 
   private NodepoolOptions.Builder<S> options(String name, Size size) {
-    created.add(name);
-    return NodepoolOptions.builder(name, backend.spec()).size(size).putLabel(LABEL, name);
+    return fixture.options(name, size);
   }
 
   private void provision(NodepoolOptions.Builder<S> options) {
@@ -323,7 +314,7 @@ public abstract class AutoscalerContract<S> {
   }
 
   private List<String> names(String name) {
-    return pools().nodes(name).stream().map(PoolNode::name).toList();
+    return fixture.names(name);
   }
 
   private boolean can(Capability capability) {
