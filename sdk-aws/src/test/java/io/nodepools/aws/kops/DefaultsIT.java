@@ -76,18 +76,8 @@ class DefaultsIT {
     URI state = Files.createDirectory(directory.resolve("state")).toUri();
     try (AwsFront front = new AwsFront();
         KopsStore store = KopsStore.open(state)) {
-      Map<String, String> moto =
-          Map.of(
-              "AWS_ENDPOINT_URL",
-              front.address().toString(),
-              "AWS_REGION",
-              Moto.REGION,
-              "AWS_ACCESS_KEY_ID",
-              "testing",
-              "AWS_SECRET_ACCESS_KEY",
-              "testing");
 
-      new RealKops(directory, state.toString(), bare.name(), moto)
+      new RealKops(directory, state.toString(), bare.name(), RealKops.behind(front))
           .run("create", "-f", file.toString());
 
       KopsCluster theirs = store.getCluster(bare.name());

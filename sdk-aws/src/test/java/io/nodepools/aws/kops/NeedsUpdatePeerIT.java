@@ -6,10 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.nodepools.Nodepools;
 import io.nodepools.PoolNode;
-import io.nodepools.aws.testing.Moto;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
@@ -27,19 +25,9 @@ class NeedsUpdatePeerIT extends InALab {
     lab.outdate("nodes");
     lab.updater().build().update(whole());
     lab.outdate("api");
-    Map<String, String> moto =
-        Map.of(
-            "AWS_ENDPOINT_URL",
-            lab.front.address().toString(),
-            "AWS_REGION",
-            Moto.REGION,
-            "AWS_ACCESS_KEY_ID",
-            "testing",
-            "AWS_SECRET_ACCESS_KEY",
-            "testing");
 
     String table =
-        new RealKops(home, "file://" + lab.folder.getParent(), lab.name, moto)
+        new RealKops(home, "file://" + lab.folder.getParent(), lab.name, RealKops.behind(lab.front))
             .run("rolling-update", "cluster", "--cloudonly");
 
     // The columns are the name, the status, and the numbers of outdated and of current machines.

@@ -2,6 +2,8 @@ package io.nodepools.aws.kops;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.nodepools.aws.testing.AwsFront;
+import io.nodepools.aws.testing.Moto;
 import io.nodepools.internal.ChildProcess;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -15,6 +17,19 @@ import java.util.stream.Stream;
 record RealKops(Path home, String state, String cluster, Map<String, String> environment) {
   static Path file() {
     return Path.of(System.getProperty("peer.kops"));
+  }
+
+  /** The variables that lead it to moto. */
+  static Map<String, String> behind(AwsFront front) {
+    return Map.of(
+        "AWS_ENDPOINT_URL",
+        front.address().toString(),
+        "AWS_REGION",
+        Moto.REGION,
+        "AWS_ACCESS_KEY_ID",
+        "testing",
+        "AWS_SECRET_ACCESS_KEY",
+        "testing");
   }
 
   String run(String... arguments) throws IOException, TimeoutException {

@@ -1,6 +1,7 @@
 package io.nodepools.custom.internal;
 
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.Ipv4Range;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.util.Arrays;
@@ -20,37 +21,18 @@ public final class Addresses {
 
   private Addresses() {}
 
-  /** An IPv4 range. */
-  public record Range(long first, long last) {
-    public static Range parse(String field, String text) {
-      String[] parts = text.split("/", -1);
-      Checks.that(
-          parts.length == 2 && isIpv4(parts[0]) && parts[1].matches("[1-9]|[12][0-9]|30"),
-          field,
-          text,
-          "must be an IPv4 range such as 10.233.0.0/18");
-      long size = 1L << (32 - Integer.parseInt(parts[1]));
-      long first = number(parts[0]);
-      Checks.that(first % size == 0, field, text, "must start at the first address of its range");
-      return new Range(first, first + size - 1);
-    }
-
-    public boolean overlaps(Range other) {
-      return first <= other.last && other.first <= last;
-    }
-
-    public boolean contains(String ipv4) {
-      long address = number(ipv4);
-      return first <= address && address <= last;
-    }
-
-    private static long number(String ipv4) {
-      long number = 0;
-      for (String octet : ipv4.split("\\.", -1)) {
-        number = number << 8 | Integer.parseInt(octet);
-      }
-      return number;
-    }
+  /** Reads a range of pods or services. */
+  public static Ipv4Range range(String field, String text) {
+    String[] parts = text.split("/", -1);
+    Checks.that(
+        parts.length == 2 && isIpv4(parts[0]) && parts[1].matches("[1-9]|[12][0-9]|30"),
+        field,
+        text,
+        "must be an IPv4 range such as 10.233.0.0/18");
+    Ipv4Range range = Ipv4Range.parse(field, text);
+    Checks.that(
+        range.toString().equals(text), field, text, "must start at the first address of its range");
+    return range;
   }
 
   public static boolean isIpv4(String text) {

@@ -7,6 +7,7 @@ import io.nodepools.custom.Machine;
 import io.nodepools.custom.Variables;
 import io.nodepools.custom.WorkerPool;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.Ipv4Range;
 import io.nodepools.internal.engine.Marks;
 import java.util.Collection;
 import java.util.HashMap;
@@ -196,8 +197,8 @@ public final class SpecRules {
     spec.kubesprayRelease().ifPresent(Release::minorOf);
     Checks.that(PLUGINS.contains(spec.cni()), "cni", spec.cni(), "must be one of " + PLUGINS);
     Checks.that(
-        !Addresses.Range.parse("podCidr", spec.podCidr())
-            .overlaps(Addresses.Range.parse("serviceCidr", spec.serviceCidr())),
+        !Addresses.range("podCidr", spec.podCidr())
+            .overlaps(Addresses.range("serviceCidr", spec.serviceCidr())),
         "podCidr",
         spec.podCidr(),
         "overlaps serviceCidr " + spec.serviceCidr());
@@ -241,8 +242,8 @@ public final class SpecRules {
   }
 
   private static void checkMachines(ClusterSpec spec) {
-    Addresses.Range pods = Addresses.Range.parse("podCidr", spec.podCidr());
-    Addresses.Range services = Addresses.Range.parse("serviceCidr", spec.serviceCidr());
+    Ipv4Range pods = Addresses.range("podCidr", spec.podCidr());
+    Ipv4Range services = Addresses.range("serviceCidr", spec.serviceCidr());
     Set<String> names = new HashSet<>();
     Map<String, String> owners = new HashMap<>();
     spec.controlPlaneAddress()

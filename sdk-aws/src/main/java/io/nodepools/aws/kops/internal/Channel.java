@@ -1,15 +1,14 @@
 package io.nodepools.aws.kops.internal;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.nodepools.NodepoolException;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.KubernetesVersion;
+import io.nodepools.internal.ReadBudget;
 import io.nodepools.internal.Text;
+import io.nodepools.internal.TextFile;
 import io.nodepools.internal.YamlNode;
 import java.io.IOException;
-import java.io.InputStreamReader;
-import java.io.Reader;
+import java.io.InputStream;
 import java.net.URI;
 import java.net.URLConnection;
 import java.util.List;
@@ -69,8 +68,9 @@ public final class Channel {
       URLConnection connection = channel.toURL().openConnection();
       connection.setConnectTimeout(TIMEOUT_MILLIS);
       connection.setReadTimeout(TIMEOUT_MILLIS);
-      try (Reader text = new InputStreamReader(connection.getInputStream(), UTF_8)) {
-        return YamlNode.parse(channel.toString(), text);
+      try (InputStream in = connection.getInputStream()) {
+        return YamlNode.parse(
+            TextFile.of(channel.toString(), in.readNBytes(ReadBudget.BYTES + 1), new ReadBudget()));
       }
     } catch (IOException e) {
       throw new NodepoolException(

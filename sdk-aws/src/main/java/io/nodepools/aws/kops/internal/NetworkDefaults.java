@@ -6,6 +6,7 @@ import com.google.gson.JsonObject;
 import io.nodepools.aws.AwsConnection;
 import io.nodepools.aws.internal.Aws;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.Ipv4Range;
 import io.nodepools.internal.Json;
 import io.nodepools.spi.Call;
 import java.util.Iterator;

@@ -18,8 +18,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import software.amazon.awssdk.core.SdkPojo;
-import software.amazon.awssdk.core.util.SdkAutoConstructList;
 import software.amazon.awssdk.services.ec2.model.RequestLaunchTemplateData;
 
 /**
@@ -137,7 +135,7 @@ final class StackTemplate {
       plan.machine.inSecurityGroups(machine, List.of());
     }
     plan.keyName().ifPresent(machine::keyName);
-    JsonObject data = Json.at(Json.object("data", properties(machine.build())), "data");
+    JsonObject data = TemplateProperties.of(machine.build());
     data.add("IamInstanceProfile", Json.object("Arn", profile));
     if (spec.efa()) {
       Json.objects(data, "NetworkInterfaces")
@@ -344,25 +342,6 @@ final class StackTemplate {
     mix.spotAllocationStrategy()
         .ifPresent(strategy -> json.addProperty("SpotAllocationStrategy", strategy));
     return json;
-  }
-
-  /** CloudFormation names a launch template's properties as the EC2 API does. */
-  private static Object properties(Object value) {
-    if (value instanceof List<?> items) {
-      return items.stream().map(StackTemplate::properties).toList();
-    }
-    if (!(value instanceof SdkPojo structure)) {
-      return value;
-    }
-    Map<String, Object> fields = new LinkedHashMap<>();
-    structure
-        .sdkFields()
-        .forEach(
-            field ->
-                Optional.<Object>ofNullable(field.getValueOrDefault(structure))
-                    .filter(set -> !(set instanceof SdkAutoConstructList))
-                    .ifPresent(set -> fields.put(field.memberName(), properties(set))));
-    return fields;
   }
 
   private JsonObject add(String id, String type, JsonObject properties) {

@@ -1,20 +1,19 @@
-package io.nodepools.aws.kops.internal;
+package io.nodepools.internal;
 
 import static java.util.stream.Collectors.joining;
 
-import io.nodepools.internal.Checks;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /** A range of IPv4 addresses. */
-record Ipv4Range(long first, int prefix) {
+public record Ipv4Range(long first, int prefix) {
   private static final String OCTET = "(25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])";
   private static final Pattern FORM =
       Pattern.compile(String.join("\\.", OCTET, OCTET, OCTET, OCTET) + "/(3[0-2]|[12]?[0-9])");
 
-  static Ipv4Range parse(String field, String text) {
+  public static Ipv4Range parse(String field, String text) {
     Matcher parts = FORM.matcher(text);
     Checks.that(parts.matches(), field, text, "must look like 172.20.0.0/16");
     long address = 0;
@@ -26,18 +25,22 @@ record Ipv4Range(long first, int prefix) {
   }
 
   /** Splits it into {@code 2^bits} equal parts. */
-  List<Ipv4Range> split(int bits) {
+  public List<Ipv4Range> split(int bits) {
     Checks.that(prefix + bits <= 32, "range", toString(), "is too small to be split");
     return IntStream.range(0, 1 << bits)
         .mapToObj(part -> new Ipv4Range(first + part * (size() >> bits), prefix + bits))
         .toList();
   }
 
-  boolean startsIn(Ipv4Range other) {
+  public boolean startsIn(Ipv4Range other) {
     return other.first <= first && first < other.first + other.size();
   }
 
-  boolean overlaps(Ipv4Range other) {
+  public boolean contains(String address) {
+    return parse("address", address + "/32").startsIn(this);
+  }
+
+  public boolean overlaps(Ipv4Range other) {
     return startsIn(other) || other.startsIn(this);
   }
 
