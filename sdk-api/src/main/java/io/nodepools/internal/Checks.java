@@ -128,4 +128,14 @@ public final class Checks {
     return text.length() <= 253
         && Arrays.stream(text.split("\\.", -1)).allMatch(part -> DNS_LABEL.matcher(part).matches());
   }
+
+  /** Reads a count that was stored as a number or as text. */
+  public static int count(String field, String text) {
+    that(
+        text.matches("[0-9]{1,10}") && Long.parseLong(text) <= Integer.MAX_VALUE,
+        field,
+        text,
+        "must be a whole number");
+    return Integer.parseInt(text);
+  }
 }

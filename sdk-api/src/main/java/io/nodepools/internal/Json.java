@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -86,13 +87,35 @@ public final class Json {
     throw new IllegalArgumentException(field + " must be one JSON object");
   }
 
-  /** Removes the object's fields that are empty objects or arrays, and returns it. */
+  /** Builds an object as {@link #object} does, less the fields that are null or empty. */
+  public static JsonObject sparse(@Nullable Object... keysAndValues) {
+    return withoutEmpty(object(keysAndValues));
+  }
+
+  /** Removes the object's fields that are null, or empty objects or arrays, and returns it. */
   public static JsonObject withoutEmpty(JsonObject object) {
     object
         .asMap()
         .values()
-        .removeIf(value -> value.equals(new JsonObject()) || value.equals(new JsonArray()));
+        .removeIf(
+            value ->
+                value.isJsonNull()
+                    || value.equals(new JsonObject())
+                    || value.equals(new JsonArray()));
     return object;
+  }
+
+  /** Returns a copy with the keys of every object in alphabetical order. */
+  public static JsonElement sorted(JsonElement value) {
+    if (value instanceof JsonArray array) {
+      return array(array.asList(), Json::sorted);
+    }
+    if (value instanceof JsonObject object) {
+      JsonObject sorted = new JsonObject();
+      new TreeMap<>(object.asMap()).forEach((key, child) -> sorted.add(key, sorted(child)));
+      return sorted;
+    }
+    return value;
   }
 
   /** Reads the object at the reader's position, leaving out the named fields at any depth. */

@@ -63,6 +63,9 @@ public interface Pool<S> {
     return true;
   }
 
+  /** Refuses a pool that a later release has stored. The engine asks before it plans any change. */
+  default void checkFormat() {}
+
   /** Refuses names of nodes that exist nowhere, which would otherwise be taken as already gone. */
   default void checkAbsent(Set<String> names) {}
 
@@ -106,7 +109,7 @@ public interface Pool<S> {
   /**
    * Undoes {@link #beforeDrain}, in full or in part, for machines that keep their pods because it
    * or their drain failed. It is asked of the same reading, and its steps run only if the call
-   * still has time.
+   * still has time. An uncordon asks it of a later reading, for what a crash has left.
    */
   default List<Step> afterFailedDrain(List<PoolNode> nodes) {
     return List.of();

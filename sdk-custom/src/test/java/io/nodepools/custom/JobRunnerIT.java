@@ -12,7 +12,6 @@ import io.nodepools.custom.fixtures.JobStandIn;
 import io.nodepools.custom.fixtures.Lab;
 import io.nodepools.custom.internal.state.ClusterState;
 import io.nodepools.custom.internal.state.KubeStore;
-import io.nodepools.custom.internal.state.StateJson;
 import io.nodepools.custom.internal.state.Transitions;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.Threads;
@@ -114,7 +113,9 @@ class JobRunnerIT {
           .isEqualTo("v1.34.3");
     }
     String generated =
-        Json.text(StateJson.parse(Lab.read(lab.home("cp1").resolve("etc/note.json"))), "token");
+        Json.text(
+            Json.parseObject("the text", Lab.read(lab.home("cp1").resolve("etc/note.json"))),
+            "token");
     assertThat(
             Calls.read(
                     ClusterPort.of(management).time(),

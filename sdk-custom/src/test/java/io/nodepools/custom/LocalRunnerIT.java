@@ -19,7 +19,6 @@ import io.nodepools.Size;
 import io.nodepools.custom.fixtures.Ansible;
 import io.nodepools.custom.fixtures.Lab;
 import io.nodepools.custom.internal.SpecJson;
-import io.nodepools.custom.internal.state.StateJson;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.Threads;
 import io.nodepools.kube.KubeCluster;
@@ -213,7 +212,9 @@ class LocalRunnerIT {
     String run =
         "np-"
             + Json.text(
-                StateJson.parse(Lab.read(state.resolve("cancel/state.json"))), "running", "id");
+                Json.parseObject("the text", Lab.read(state.resolve("cancel/state.json"))),
+                "running",
+                "id");
     assertThat(processesOf(run))
         .anyMatch(line -> line.contains("ansible-playbook"))
         .anyMatch(line -> line.contains("ssh "));
@@ -255,8 +256,9 @@ class LocalRunnerIT {
     assertThat(cluster("second").plan(spec).steps()).isEmpty();
 
     Path record = state.resolve("second/state.json");
-    JsonObject expired = StateJson.parse(Lab.read(record));
-    JsonObject kubeconfig = StateJson.parse(Json.text(expired, "confidential", "kubeconfig"));
+    JsonObject expired = Json.parseObject("the text", Lab.read(record));
+    JsonObject kubeconfig =
+        Json.parseObject("the text", Json.text(expired, "confidential", "kubeconfig"));
     Json.objects(kubeconfig, "users").get(0).add("user", Json.object("token", "expired"));
     Json.at(expired, "confidential").addProperty("kubeconfig", kubeconfig.toString());
     Files.writeString(record, expired.toString());
@@ -320,7 +322,7 @@ class LocalRunnerIT {
     private Caller() {}
 
     public static void main(String[] arguments) {
-      JsonObject spec = StateJson.parse(Lab.read(Path.of(arguments[0])));
+      JsonObject spec = Json.parseObject("the text", Lab.read(Path.of(arguments[0])));
       KubesprayCluster.builder("killed")
           .stateIn(Path.of(arguments[3]))
           .runner(

@@ -16,7 +16,9 @@ import io.nodepools.custom.internal.run.Playbook;
 import io.nodepools.custom.internal.state.Member;
 import io.nodepools.testkit.Fault;
 import io.nodepools.testkit.Write;
+import java.io.IOException;
 import java.net.URI;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -338,6 +340,33 @@ class ReconcileTest extends OnFakeMachines {
     assertThat(machines.log).containsExactly("wipe cp1", "wipe w1");
     assertThat(cluster.status()).isEmpty();
     assertThat(cluster.terminate("prod").changed()).isFalse();
+  }
+
+  @Test
+  void aStateOfALaterFormatIsLeftAlone() throws IOException {
+    site.given(spec("w1"));
+    Path file = Path.of(site.store.location(), "state.json");
+    String later = Files.readString(file).replace("\"format\": 1", "\"format\": 2");
+    Files.writeString(file, later);
+
+    failure(
+        Code.UNSUPPORTED,
+        "state.json is of format 2",
+        () -> cluster.reconcile(spec("w1", "w2").build()));
+    failure(Code.UNSUPPORTED, "is of format 2", () -> cluster.terminate("prod"));
+    failure(Code.UNSUPPORTED, "is of format 2", () -> cluster.forget("prod"));
+    assertThat(machines.runs).isEmpty();
+    assertThat(Files.readString(file)).isEqualTo(later);
+  }
+
+  @Test
+  void aTerminationPlanDoesNotFitTheSameClusterInstalledAgain() {
+    site.given(spec("w1"));
+    Plan old = cluster.planTermination("prod", DeadMachines.none());
+    cluster.terminate("prod");
+    site.given(spec("w1"));
+
+    site.assertRefused(Code.STALE_PLAN, "somebody else has changed", () -> cluster.apply(old));
   }
 
   @Test

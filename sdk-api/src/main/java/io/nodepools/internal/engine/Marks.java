@@ -6,10 +6,12 @@ import io.nodepools.ProgressEvent;
 import io.nodepools.Taint;
 import io.nodepools.UncordonScope;
 import io.nodepools.UpdateOptions;
+import io.nodepools.internal.StoredFormat;
 import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.spi.NodeEdit;
+import java.util.Collection;
 import java.util.List;
-import java.util.Locale;
+import java.util.stream.Stream;
 
 /**
  * What the engine writes on nodes. These marks are its only memory: a repeated call reads them to
@@ -31,8 +33,17 @@ public final class Marks {
    */
   public static final String REPLACING_ALL = PREFIX + "replacing-all";
 
+  /**
+   * Set by a backend that takes a node out of its load balancers for a drain, and removed by that
+   * backend when it puts the node back. The value is the backend's.
+   */
+  public static final String OUT_OF_BALANCERS = PREFIX + "out-of-balancers";
+
   /** Steers evicted pods away from nodes whose own turn is still to come. */
   static final Taint LEAVING = Taint.of(PREFIX + "leaving", "", Taint.Effect.PREFER_NO_SCHEDULE);
+
+  /** Cordons a node as this library does. */
+  public static final NodeEdit CORDON = marking(CORDONED, "true").cordoned(true).build();
 
   enum Purpose {
     REMOVAL,
@@ -41,7 +52,12 @@ public final class Marks {
     UPGRADE;
 
     String value() {
-      return name().toLowerCase(Locale.ROOT);
+      return switch (this) {
+        case REMOVAL -> "removal";
+        case REPLACEMENT -> "replacement";
+        case UPDATE -> "update";
+        case UPGRADE -> "upgrade";
+      };
     }
   }
 
@@ -51,6 +67,18 @@ public final class Marks {
   Marks(ClusterPort port, Run run) {
     this.port = port;
     this.run = run;
+  }
+
+  /** Refuses nodes that a later release has marked, whose change this one could only spoil. */
+  public static void checkFormat(Collection<ClusterNode> nodes) {
+    nodes.forEach(
+        node ->
+            StoredFormat.refuseLater("What is marked on node " + node.name(), node.annotations()));
+  }
+
+  /** Whether a replacement has marked the node and not yet cleared it. */
+  public static boolean isInReplacement(ClusterNode node) {
+    return isWitness(node) || isChosen(node, Purpose.REPLACEMENT);
   }
 
   static boolean isChosen(ClusterNode node, Purpose purpose) {
@@ -70,6 +98,12 @@ public final class Marks {
     return node.cordoned() && node.annotations().containsKey(CORDONED);
   }
 
+  static boolean isOutOfBalancers(PoolNode node) {
+    return node.node()
+        .filter(found -> found.annotations().containsKey(OUT_OF_BALANCERS))
+        .isPresent();
+  }
+
   static boolean isWitness(ClusterNode node) {
     return node.annotations().containsKey(REPLACING_ALL);
   }
@@ -80,7 +114,7 @@ public final class Marks {
   }
 
   void choose(List<ClusterNode> nodes, Purpose purpose) {
-    NodeEdit.Builder edit = NodeEdit.builder().putAnnotation(CHOSEN, purpose.value());
+    NodeEdit.Builder edit = marking(CHOSEN, purpose.value());
     if (purpose == Purpose.REPLACEMENT) {
       edit.update(UpdateOptions.builder().addTaint(LEAVING).build());
     }
@@ -92,11 +126,11 @@ public final class Marks {
         .filter(Marks::isCordonedByUs)
         .forEach(node -> run.progress().cordoned(node.name()));
     List<ClusterNode> open = nodes.stream().filter(node -> !node.cordoned()).toList();
-    NodeEdit edit = NodeEdit.builder().cordoned(true).putAnnotation(CORDONED, "true").build();
+
     run.forEach(
         open,
         node -> {
-          port.edit(run, node, edit);
+          port.edit(run, node, CORDON);
           run.progress().cordoned(node.name());
         });
     for (ClusterNode node : open) {
@@ -118,13 +152,26 @@ public final class Marks {
   }
 
   void setWitness(ClusterNode node) {
-    port.edit(run, node, NodeEdit.builder().putAnnotation(REPLACING_ALL, "true").build());
+    port.edit(run, node, marking(REPLACING_ALL, "true").build());
   }
 
   void clearWitnesses(List<ClusterNode> nodes) {
-    editAll(
+    run.forEach(
         nodes.stream().filter(Marks::isWitness).toList(),
-        NodeEdit.builder().addRemovedAnnotation(REPLACING_ALL).build());
+        node -> {
+          NodeEdit.Builder edit = NodeEdit.builder().addRemovedAnnotation(REPLACING_ALL);
+          if (Stream.of(CORDONED, CHOSEN).noneMatch(node.annotations()::containsKey)) {
+            edit.addRemovedAnnotation(StoredFormat.KEY);
+          }
+          port.edit(run, node, edit.build());
+        });
+  }
+
+  /** Starts an edit that sets one mark, with the version of the marks. */
+  public static NodeEdit.Builder marking(String key, String value) {
+    return NodeEdit.builder()
+        .putAnnotation(key, value)
+        .putAnnotation(StoredFormat.KEY, Integer.toString(StoredFormat.VERSION));
   }
 
   private void editAll(List<ClusterNode> nodes, NodeEdit edit) {
@@ -134,6 +181,7 @@ public final class Marks {
   private static NodeEdit releasing(ClusterNode node, UncordonScope scope) {
     NodeEdit.Builder edit =
         NodeEdit.builder()
+            .addRemovedAnnotation(StoredFormat.KEY)
             .addRemovedAnnotation(CORDONED)
             .addRemovedAnnotation(CHOSEN)
             .addRemovedAnnotation(REPLACING_ALL);

@@ -128,6 +128,7 @@ public final class NodeEngine {
   private Draft draft(Run run, Job job) {
     Draft draft = new Draft(job.title());
     List<ClusterNode> nodes = selectStrictly(run, job.selection(), draft);
+    Marks.checkFormat(nodes);
     if (job instanceof DrainJob drain) {
       PodRules rules =
           new PodRules(

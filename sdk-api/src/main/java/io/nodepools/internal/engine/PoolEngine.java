@@ -60,7 +60,7 @@ public final class PoolEngine<S> {
     return Calls.read(
         port,
         run -> {
-          Optional<Pool<S>> pool = driver.read(run, request.pool());
+          Optional<Pool<S>> pool = readToChange(run, request);
           Draft draft = new PoolPlanner<>(context(run, request), Set.of()).draft(pool);
           run.progress().warnings().forEach(draft::warn);
           Outlook.addWarnings(port, run, draft);
@@ -168,14 +168,24 @@ public final class PoolEngine<S> {
 
   /** Choosing nodes while the backend is replacing them would drain the wrong ones. */
   private Optional<Pool<S>> readSettled(Run run, Request<S> request) {
-    Optional<Pool<S>> pool = driver.read(run, request.pool());
+    Optional<Pool<S>> pool = readToChange(run, request);
     if (!request.goal().needsIdleBackend() || pool.flatMap(Pool::pending).isEmpty()) {
       return pool;
     }
     run.await(
         "the backend has finished its earlier work",
         () -> driver.read(run, request.pool()).flatMap(Pool::pending));
-    return driver.read(run, request.pool());
+    return readToChange(run, request);
+  }
+
+  private Optional<Pool<S>> readToChange(Run run, Request<S> request) {
+    Optional<Pool<S>> found = driver.read(run, request.pool());
+    found.ifPresent(
+        pool -> {
+          pool.checkFormat();
+          Marks.checkFormat(Draft.registered(pool.nodes()));
+        });
+    return found;
   }
 
   private PoolContext<S> context(Run run, Request<S> request) {

@@ -4,6 +4,7 @@ import io.nodepools.ClusterNode;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.NodepoolOptions;
+import io.nodepools.PoolNode;
 import io.nodepools.Summary;
 import io.nodepools.Taint;
 import io.nodepools.UncordonScope;
@@ -55,6 +56,8 @@ final class PoolPlanner<S> {
       scaling.removeNamed(draft, pool, remove.names());
     } else if (goal instanceof Goal.Uncordon<S> uncordon) {
       context.requireAccess("change nodes");
+      List<PoolNode> prepared = pool.nodes().stream().filter(Marks::isOutOfBalancers).toList();
+      draft.add(prepared.isEmpty() ? List.of() : pool.afterFailedDrain(prepared));
       draft.addRelease(context.marks(), Draft.registered(pool.nodes()), uncordon.scope());
     } else {
       context.requireAccess("drain nodes");

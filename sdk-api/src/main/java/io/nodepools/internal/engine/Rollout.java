@@ -175,10 +175,7 @@ final class Rollout<S> {
   /** The nodes that still bear marks of a replacement. A replacement by name leaves others' be. */
   private List<ClusterNode> leftovers(Pool<S> pool) {
     return Draft.registered(pool.nodes()).stream()
-        .filter(
-            node ->
-                !named
-                    && (Marks.isWitness(node) || Marks.isChosen(node, Marks.Purpose.REPLACEMENT)))
+        .filter(node -> !named && Marks.isInReplacement(node))
         .toList();
   }
 

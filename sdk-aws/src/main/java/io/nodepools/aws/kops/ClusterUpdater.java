@@ -90,6 +90,7 @@ public final class ClusterUpdater {
    * text.
    */
   public boolean isDue(String fingerprint, Map<String, String> keepers) {
+    Fingerprint.checkFormat(fingerprint);
     return !Calls.read(time, call -> Fingerprint.read(call, site.stored(), keepers))
         .toString()
         .equals(fingerprint);

@@ -156,17 +156,23 @@ final class OtherTools {
   }
 
   private void stack(String name, String type, JsonObject template) {
+    stack(
+        name,
+        Map.of(
+            "alpha.eksctl.io/cluster-name",
+            account.name,
+            "alpha.eksctl.io/nodegroup-name",
+            name,
+            "alpha.eksctl.io/nodegroup-type",
+            type),
+        template);
+  }
+
+  void stack(String name, Map<String, String> tagged, JsonObject template) {
     CloudFormationClient client = account.aws.client(CloudFormationClient.class);
     List<Tag> tags =
-        Map.of("cluster-name", account.name, "nodegroup-name", name, "nodegroup-type", type)
-            .entrySet()
-            .stream()
-            .map(
-                tag ->
-                    Tag.builder()
-                        .key("alpha.eksctl.io/" + tag.getKey())
-                        .value(tag.getValue())
-                        .build())
+        tagged.entrySet().stream()
+            .map(tag -> Tag.builder().key(tag.getKey()).value(tag.getValue()).build())
             .toList();
     client.createStack(
         request ->

@@ -70,7 +70,14 @@ class KopsPoolsIT extends InALab {
     assertThat(failure(Code.BACKEND_FAILURE, () -> pools.create(WEB)))
         .hasMessageContaining("no quota");
     assertThat(lab.store.getInstanceGroup(lab.name, "web").annotations())
-        .isEqualTo(Map.of("nodepools.io/applied", "pending", "nodepools.io/initial-size", "1"));
+        .isEqualTo(
+            Map.of(
+                "nodepools.io/applied",
+                "pending",
+                "nodepools.io/initial-size",
+                "1",
+                "nodepools.io/format",
+                "1"));
     assertThat(pools.find("web").orElseThrow().status()).isEqualTo(Summary.Status.UPDATING);
 
     lab.kops.behave(lab::apply);
@@ -107,6 +114,15 @@ class KopsPoolsIT extends InALab {
     lab.store.updateInstanceGroup(lab.name, group("batch", 1).build());
     assertThat(refusal(Code.BLOCKED, () -> pools.create(WEB)))
         .hasMessageContaining("would end 1 of them undrained");
+  }
+
+  @Test
+  void aGroupOfALaterFormatIsListedAndLeftAlone() {
+    lab.given(group("batch", 1).putAnnotation("nodepools.io/format", "2"));
+
+    assertThat(pools.list()).hasSize(1);
+    assertThat(refusal(Code.UNSUPPORTED, () -> pools.delete("batch")))
+        .hasMessageContaining("instance group batch is of format 2");
   }
 
   @Test

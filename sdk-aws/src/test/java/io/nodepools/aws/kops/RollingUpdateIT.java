@@ -10,16 +10,23 @@ import static io.nodepools.aws.kops.Samples.refusal;
 import static io.nodepools.aws.kops.Samples.spec;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.nodepools.Amount;
+import io.nodepools.Change;
 import io.nodepools.ClusterNode;
 import io.nodepools.DrainOptions;
+import io.nodepools.LockOptions;
 import io.nodepools.NodeSelection;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.Nodepools;
 import io.nodepools.Plan;
+import io.nodepools.ProgressEvent;
 import io.nodepools.Result;
+import io.nodepools.RolloutOptions;
+import io.nodepools.RunOptions;
+import io.nodepools.UncordonScope;
 import io.nodepools.aws.testing.AwsFront;
 import io.nodepools.internal.SystemTime;
 import io.nodepools.internal.engine.Calls;
@@ -37,6 +44,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -317,6 +325,51 @@ class RollingUpdateIT extends InALab {
 
     assertThat(lab.cluster.nodes(NodeSelection.named(lab.nodeNames("nodes"))).get(0).labels())
         .doesNotContainKey("node.kubernetes.io/exclude-from-external-load-balancers");
+  }
+
+  @Test
+  void anUncordonReturnsAMachineToTheLoadBalancersThatACrashLeftItOutOf() {
+    lab.given(paced(1, Map.of("maxSurge", 0)));
+    new LabBalancers(lab).attachTargetGroup("nodes");
+    String worker = lab.instances("nodes").get(0);
+    Supplier<ClusterNode> node =
+        () -> lab.cluster.nodes(NodeSelection.named(lab.nodeNames("nodes"))).get(0);
+    ClusterNode before = node.get();
+    RunOptions crashing =
+        RunOptions.builder()
+            .listener(
+                event -> {
+                  if (event.kind() == ProgressEvent.Kind.NODE_CORDONED) {
+                    throw new AssertionError("crashed");
+                  }
+                })
+            .build();
+    try (Nodepools<KopsSpec> pools =
+        KopsNodepools.builder(lab.store, lab.name, lab.aws)
+            .kubernetes(lab.cluster)
+            .binary(lab.kops.binary())
+            .lock(LockOptions.withoutLock())
+            .build()) {
+      assertThatThrownBy(
+              () ->
+                  pools.apply(
+                      Change.<KopsSpec>replace("nodes")
+                          .withRollout(
+                              RolloutOptions.builder()
+                                  .maxSurge(0)
+                                  .maxUnavailable(1)
+                                  .healthInterval(Duration.ofMillis(50))
+                                  .build()),
+                      crashing))
+          .hasMessage("crashed");
+      assertThat(node.get().annotations())
+          .containsEntry("nodepools.io/out-of-balancers", "label-added");
+
+      assertThat(writesDuring(() -> pools.apply(Change.uncordon("nodes", UncordonScope.OURS))))
+          .containsExactly("RegisterTargets " + worker);
+    }
+    assertThat(node.get().labels()).isEqualTo(before.labels());
+    assertThat(node.get().annotations()).isEqualTo(before.annotations());
   }
 
   @Test

@@ -8,7 +8,6 @@ import io.nodepools.Result;
 import io.nodepools.custom.ClusterCondition;
 import io.nodepools.custom.ClusterStatus;
 import io.nodepools.custom.MachineStatus;
-import io.nodepools.custom.internal.SpecJson;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.Text;
 import io.nodepools.kube.internal.Resource;
@@ -120,7 +119,7 @@ final class ClusterReport {
   }
 
   private static JsonObject machine(MachineStatus machine) {
-    return SpecJson.sparse(
+    return Json.sparse(
         "name", machine.name(),
         "state", Subject.word(machine.state()),
         "pool", machine.pool().orElse(null),

@@ -9,7 +9,7 @@ enum Kind {
   ATTACHED("AttachedCluster");
 
   static final String GROUP = "kubespray.nodepools.io";
-  static final String API_VERSION = GROUP + "/v1alpha1";
+  static final String API_VERSION = GROUP + "/v1";
 
   private final String spelling;
 

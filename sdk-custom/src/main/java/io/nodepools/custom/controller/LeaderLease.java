@@ -4,7 +4,6 @@ import com.google.gson.JsonObject;
 import io.kubernetes.client.extended.leaderelection.LeaderElectionRecord;
 import io.kubernetes.client.openapi.ApiException;
 import io.nodepools.NodepoolException;
-import io.nodepools.custom.internal.SpecJson;
 import io.nodepools.internal.Json;
 import io.nodepools.kube.internal.KubeObjects;
 import io.nodepools.kube.internal.Reply;
@@ -91,7 +90,7 @@ final class LeaderLease implements io.kubernetes.client.extended.leaderelection.
   private boolean write(
       Verb verb, Resource target, String expectedVersion, LeaderElectionRecord record) {
     JsonObject spec =
-        SpecJson.sparse(
+        Json.sparse(
             "holderIdentity", record.getHolderIdentity(),
             "leaseDurationSeconds", settings.leaseDuration().toSeconds(),
             "acquireTime", microTime(record.getAcquireTime()),

@@ -4,7 +4,6 @@ import io.nodepools.NodepoolException;
 import io.nodepools.RunOptions;
 import io.nodepools.custom.Machine;
 import io.nodepools.custom.internal.Ids;
-import io.nodepools.custom.internal.SpecJson;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.Text;
 import io.nodepools.kube.internal.KubeObjects;
@@ -63,7 +62,7 @@ final class MachineReconciler implements Reconciler {
             Json.array(
                 machines,
                 machine ->
-                    SpecJson.sparse(
+                    Json.sparse(
                         "name", machine.name(),
                         "ready", !problems.containsKey(machine.name()),
                         "problem",

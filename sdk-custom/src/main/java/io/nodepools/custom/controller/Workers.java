@@ -24,6 +24,7 @@ final class Workers implements AutoCloseable {
 
   private final Settings settings;
   private final Reconciler reconciler;
+  private final Schema schema;
   private final Threads.Group threads;
   private final ExecutorService delays;
   private final RateLimitingQueue<Key> queue;
@@ -33,6 +34,7 @@ final class Workers implements AutoCloseable {
   Workers(Settings settings, Kind kind, Reconciler reconciler) {
     this.settings = settings;
     this.reconciler = reconciler;
+    schema = Schema.of(kind);
     threads = new Threads.Group("controller-" + kind.collection().plural());
     delays = Executors.newSingleThreadExecutor(threads);
     Duration longest = settings.firstRetry().multipliedBy(LONGEST_RETRY_FACTOR);
@@ -115,6 +117,7 @@ final class Workers implements AutoCloseable {
     Optional<Subject> subject = Optional.empty();
     try {
       subject = Subject.read(settings, key);
+      subject.ifPresent(found -> schema.refuseUnknownFields(found.spec()));
       subject.flatMap(reconciler::reconcile).ifPresent(wait -> queue.addAfter(key, wait));
       queue.forget(key);
     } catch (RuntimeException e) {

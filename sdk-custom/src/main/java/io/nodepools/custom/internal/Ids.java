@@ -1,9 +1,6 @@
 package io.nodepools.custom.internal;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
+import io.nodepools.internal.Digests;
 import java.security.SecureRandom;
 import java.util.HexFormat;
 
@@ -30,11 +27,6 @@ public final class Ids {
 
   /** Sixteen digits of the text's SHA-256. */
   public static String digest(String text) {
-    try {
-      return HexFormat.of()
-          .formatHex(MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8)), 0, 8);
-    } catch (NoSuchAlgorithmException e) {
-      throw new IllegalStateException(e);
-    }
+    return Digests.sha256(text).substring(0, 16);
   }
 }

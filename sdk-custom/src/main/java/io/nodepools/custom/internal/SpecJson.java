@@ -1,6 +1,5 @@
 package io.nodepools.custom.internal;
 
-import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
 import io.nodepools.Taint;
 import io.nodepools.custom.Bastion;
@@ -16,7 +15,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Specs as JSON: the form of the recorded state, and, with less trust, of the custom resources. It
@@ -137,7 +135,7 @@ public final class SpecJson {
   }
 
   public static JsonObject write(ClusterSpec spec) {
-    return sparse(
+    return Json.sparse(
         "machines", Json.array(spec.machines(), SpecJson::machineJson),
         "controlPlane", spec.controlPlane(),
         "etcd", spec.etcd(),
@@ -163,28 +161,15 @@ public final class SpecJson {
         "nodeVariables", VariableValues.stored(spec.nodeVariables()));
   }
 
-  /** Builds an object as {@link Json#object} does, less the fields that are null or empty. */
-  public static JsonObject sparse(@Nullable Object... keysAndValues) {
-    JsonObject object = Json.object(keysAndValues);
-    object
-        .entrySet()
-        .removeIf(
-            field ->
-                field.getValue().isJsonNull()
-                    || (field.getValue() instanceof JsonObject inner && inner.isEmpty())
-                    || (field.getValue() instanceof JsonArray items && items.isEmpty()));
-    return object;
-  }
-
   private static JsonObject machineJson(Machine machine) {
     SshAccess ssh = machine.ssh();
-    return sparse(
+    return Json.sparse(
         "name", machine.name(),
         "publicAddress", machine.publicAddress(),
         "privateAddress", machine.privateAddress().orElse(null),
         "hostKey", machine.hostKey().orElse(null),
         "ssh",
-            sparse(
+            Json.sparse(
                 "user", ssh.user().orElse(null),
                 "port", ssh.port(),
                 "key", ssh.key().map(SpecJson::keyJson).orElse(null),
@@ -196,7 +181,7 @@ public final class SpecJson {
   }
 
   private static JsonObject bastionJson(Bastion bastion) {
-    return sparse(
+    return Json.sparse(
         "address", bastion.address(),
         "port", bastion.port(),
         "user", bastion.user().orElse(null),
@@ -211,7 +196,7 @@ public final class SpecJson {
   }
 
   private static JsonObject poolJson(WorkerPool pool) {
-    return sparse(
+    return Json.sparse(
         "name", pool.name(),
         "machines", pool.machines(),
         "labels", pool.labels(),

@@ -7,7 +7,7 @@ spec:
   scope: Namespaced
   names: {kind: CustomCluster, plural: customclusters, categories: [nodepools]}
   versions:
-    - name: v1alpha1
+    - name: v1
       served: true
       storage: true
       subresources: {status: {}}
@@ -167,7 +167,7 @@ spec:
   scope: Namespaced
   names: {kind: CustomMachine, plural: custommachines, categories: [nodepools]}
   versions:
-    - name: v1alpha1
+    - name: v1
       served: true
       storage: true
       subresources: {status: {}}
@@ -268,7 +268,7 @@ spec:
   scope: Namespaced
   names: {kind: AttachedCluster, plural: attachedclusters, categories: [nodepools]}
   versions:
-    - name: v1alpha1
+    - name: v1
       served: true
       storage: true
       subresources: {status: {}}

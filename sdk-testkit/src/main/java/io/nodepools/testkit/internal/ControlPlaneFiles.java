@@ -4,12 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.gson.JsonObject;
 import io.nodepools.internal.Json;
+import io.nodepools.internal.PrivateFiles;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
@@ -153,8 +153,10 @@ public final class ControlPlaneFiles {
 
   private Path write(String name, String content) {
     try {
-      Path file = Files.writeString(directory.resolve(name), content);
-      return Files.setPosixFilePermissions(file, PosixFilePermissions.fromString("rw-------"));
+      Path file = directory.resolve(name);
+      Files.deleteIfExists(file);
+      PrivateFiles.write(file, content);
+      return file;
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -2,6 +2,7 @@ package io.nodepools.testkit.internal;
 
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.ChildProcess;
+import io.nodepools.internal.PrivateFiles;
 import java.io.File;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -70,7 +71,7 @@ public final class LocalTools {
           // Released with the channel. Another process may have finished while we waited for it.
           channel.lock();
           if (!Files.exists(complete)) {
-            Directories.delete(prefix);
+            PrivateFiles.delete(prefix);
             create(installer, prefix, wanted);
             Files.write(complete, wanted);
           }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.nodepools.internal.ChildProcess;
+import io.nodepools.internal.PrivateFiles;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -95,7 +96,7 @@ public final class Supervisor implements AutoCloseable {
     servers.clear();
     ChildProcess.kill(watchdog);
     try {
-      Directories.delete(directory);
+      PrivateFiles.delete(directory);
     } catch (IOException e) {
       throw new UncheckedIOException("Could not delete " + directory, e);
     }

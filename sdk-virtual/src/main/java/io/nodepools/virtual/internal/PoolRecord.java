@@ -8,10 +8,12 @@ import io.nodepools.Size;
 import io.nodepools.Taint;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.Json;
+import io.nodepools.internal.StoredFormat;
 import io.nodepools.virtual.VirtualDetails.Keeper;
 import io.nodepools.virtual.VirtualSpec;
 import java.util.Map;
 import java.util.NavigableSet;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
@@ -32,11 +34,15 @@ record PoolRecord(
     NavigableSet<Integer> surplus,
     int nextIndex) {
   static final String CHART = "virtualnodes";
-  private static final int FORMAT = 1;
 
   /** A pool that has no nodes yet. */
   static PoolRecord empty(NodepoolOptions<VirtualSpec> options, Keeper keeper) {
     return new PoolRecord(options, keeper, new TreeSet<>(), new TreeSet<>(), 0);
+  }
+
+  /** Says so if a later release wrote these values. */
+  static Optional<String> laterFormat(String name, JsonObject values) {
+    return StoredFormat.later("Helm release " + name, Json.text(values, "nodepools", "format"));
   }
 
   /** Reads values, and throws {@link IllegalArgumentException} saying why if they make no sense. */
@@ -64,7 +70,7 @@ record PoolRecord(
     }
     JsonObject ours = Json.at(values, "nodepools");
     Checks.that(
-        whole(ours, "format") == FORMAT,
+        whole(ours, "format") == StoredFormat.VERSION,
         "format",
         whole(ours, "format"),
         "is not one that this version of the library knows");
@@ -115,7 +121,7 @@ record PoolRecord(
         spec.sharedProviderId().orElse(""),
         "nodepools",
         Json.object(
-            "format", FORMAT,
+            "format", StoredFormat.VERSION,
             "minSize", options.size().min(),
             "maxSize", options.size().max(),
             "indexes", Indexes.format(indexes),
@@ -187,12 +193,6 @@ record PoolRecord(
   }
 
   private static int whole(JsonObject values, String key) {
-    String text = Json.text(values, key);
-    Checks.that(
-        text.matches("[0-9]{1,10}") && Long.parseLong(text) <= Integer.MAX_VALUE,
-        key,
-        text,
-        "must be a whole number");
-    return Integer.parseInt(text);
+    return Checks.count(key, Json.text(values, key));
   }
 }

@@ -14,6 +14,7 @@ import io.nodepools.UpdateOptions;
 import io.nodepools.UpgradeOptions;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.KubernetesVersion;
+import io.nodepools.internal.StoredFormat;
 import io.nodepools.internal.Text;
 import io.nodepools.spi.Call;
 import io.nodepools.spi.NodeShape;
@@ -65,7 +66,7 @@ final class VirtualPool implements Pool<VirtualSpec> {
               .values();
       read = PoolRecord.fromValues(release.name(), values);
     } catch (IllegalArgumentException e) {
-      damage = "its release record cannot be read: " + e.getMessage();
+      damage = laterFormat(release).orElse("its release record cannot be read: " + e.getMessage());
       read =
           PoolRecord.empty(
               NodepoolOptions.builder(release.name(), VirtualSpec.defaults())
@@ -147,6 +148,11 @@ final class VirtualPool implements Pool<VirtualSpec> {
       throw new NodepoolException(Code.BACKEND_FAILURE, damage);
     }
     return Optional.of(new NodeTemplate(record).shape());
+  }
+
+  @Override
+  public void checkFormat() {
+    StoredFormat.refuse(laterFormat(release));
   }
 
   @Override
@@ -285,6 +291,12 @@ final class VirtualPool implements Pool<VirtualSpec> {
               + release.revision().status()
               + ". If Helm has died, run helm rollback or delete the pool");
     }
+  }
+
+  private static Optional<String> laterFormat(Release release) {
+    return release
+        .content()
+        .flatMap(found -> PoolRecord.laterFormat(release.name(), found.values()));
   }
 
   private boolean isPendingInHelm() {

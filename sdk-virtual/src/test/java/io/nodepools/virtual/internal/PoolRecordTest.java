@@ -9,6 +9,7 @@ import com.google.gson.JsonParser;
 import io.nodepools.NodepoolOptions;
 import io.nodepools.Size;
 import io.nodepools.Taint;
+import io.nodepools.testkit.internal.Fixtures;
 import io.nodepools.virtual.VirtualDetails.Keeper;
 import io.nodepools.virtual.VirtualSpec;
 import java.util.List;
@@ -24,14 +25,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class PoolRecordTest {
-  /** Format 1 as it is stored. Every later version of the library has to open it. */
-  private static final String FORMAT_1 =
-      """
-      {"name":"web","replicas":3,"cpu":4,"memory":8,"maxPods":50,"nodeLabels":{"agent":"007"},"sharedProviderID":"aws:///i-1",
-       "nodepools":{"format":1,"minSize":1,"maxSize":9,"indexes":"0-1,5-6","surplus":"1","nextIndex":8,"embeddedKubelet":false,
-        "kubernetesVersion":"1.30","zones":["a","b"],"extendedResources":{"nvidia.com/gpu":2},"taints":["gpu=true:NoSchedule"],
-        "waiveProtectiveTaint":true,"controllerAffinity":{"rack":["1","2"]}}}
-      """;
+  private static final String FORMAT_1 = Fixtures.json("release-values-1.json").toString();
 
   private static JsonObject json(String text) {
     return JsonParser.parseString(text).getAsJsonObject();
@@ -55,6 +49,7 @@ class PoolRecordTest {
         NodepoolOptions.builder("web", spec)
             .size(Size.of(1, 3, 9))
             .putLabel("agent", "007")
+            .putLabel("autoscaler.nodepools.io/machine-type", "small")
             .addTaint(Taint.parse("gpu=true:NoSchedule"))
             .build();
     PoolRecord record =
@@ -63,6 +58,14 @@ class PoolRecordTest {
 
     assertThat(PoolRecord.fromValues("web", json(FORMAT_1))).isEqualTo(record);
     assertThat(record.toValues()).isEqualTo(json(FORMAT_1));
+  }
+
+  @Test
+  void readsThatAPoolHasNoController() {
+    String embedded = FORMAT_1.replace("\"embeddedKubelet\":false", "\"embeddedKubelet\":true");
+
+    assertThat(new NodeTemplate(PoolRecord.fromValues("web", json(embedded))).shape().labels())
+        .containsEntry("nodepools.io/embedded-kubelet", "true");
   }
 
   @ParameterizedTest

@@ -39,6 +39,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -220,19 +221,47 @@ class KubemarkIT {
             "-n",
             "kubemark",
             "podtemplate/nodepools.kubemark.damaged",
-            "nodepools.io/kubemark={\"format\":2}");
+            "nodepools.io/kubemark={\"format\":1,\"min\":\"few\"}");
     createByHand("many", "many", "many", 2);
     await(() -> pools.find("many").orElseThrow().readyNodes() == 2);
 
     List<NodeGroup> groups =
         CloudProvider.of(pools, List.of("0:2:damaged", "0:2:many", "0:2:web")).nodeGroups();
 
-    assertThatThrownBy(() -> groups.get(0).increaseSize(1)).hasMessageContaining("format \"2\"");
+    assertThatThrownBy(() -> groups.get(0).increaseSize(1)).hasMessageContaining("min \"few\"");
     assertThat(groups.get(1).problem()).get().asString().contains("has 2 replicas");
     assertThatThrownBy(() -> groups.get(1).deleteNodes(nodeNames().subList(0, 1)))
         .hasMessageContaining("has 2 replicas");
     groups.get(2).increaseSize(1);
     assertThat(pools.scale("web", 1).removedNodes()).isEmpty();
+  }
+
+  @Test
+  void aPoolOfALaterFormatIsListedAndLeftAlone() {
+    pools.create(pool("web", Size.of(1)).build());
+    Consumer<Integer> setFormat =
+        format ->
+            OUTER
+                .get()
+                .kubectl(
+                    "annotate",
+                    "--overwrite",
+                    "-n",
+                    "kubemark",
+                    "podtemplate/nodepools.kubemark.web",
+                    "nodepools.io/kubemark={\"format\":" + format + "}");
+    setFormat.accept(2);
+
+    assertThat(pools.find("web").orElseThrow().statusReason())
+        .get()
+        .asString()
+        .contains("is of format 2");
+    assertThatThrownBy(() -> pools.scale("web", 0)).hasMessageContaining("use a later release");
+    assertThatThrownBy(() -> pools.delete("web")).hasMessageContaining("use a later release");
+    assertThat(pools.nodes("web"))
+        .singleElement()
+        .matches(node -> !node.node().orElseThrow().cordoned());
+    setFormat.accept(1);
   }
 
   @Test

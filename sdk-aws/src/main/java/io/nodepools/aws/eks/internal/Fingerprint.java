@@ -1,7 +1,5 @@
 package io.nodepools.aws.eks.internal;
 
-import static java.util.stream.Collectors.joining;
-
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonPrimitive;
@@ -9,8 +7,9 @@ import io.nodepools.NodepoolException;
 import io.nodepools.aws.eks.AmiFamily;
 import io.nodepools.aws.eks.EksSpec;
 import io.nodepools.aws.eks.internal.config.SpecKeys;
-import io.nodepools.aws.internal.Digests;
+import io.nodepools.internal.Digests;
 import io.nodepools.internal.Json;
+import io.nodepools.internal.StoredFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -23,7 +22,6 @@ import java.util.regex.Pattern;
  * are stored, so they rest on the keys of eksctl's format and leave out keys at their default.
  */
 public final class Fingerprint {
-  private static final String FORMAT = "1";
 
   /** What a new version of the launch template can change. */
   private static final Pattern MACHINE =
@@ -43,12 +41,11 @@ public final class Fingerprint {
     keys.asMap().remove("amiFamily", new JsonPrimitive(AmiFamily.AMAZON_LINUX_2023.toString()));
     keys.asMap().remove("instanceType", new JsonPrimitive(SpecRules.DEFAULT_TYPE));
     Json.at(keys, "launchTemplate").remove("version");
-    keys.addProperty("kind", spec.kind().name());
+    keys.addProperty("kind", managed ? "MANAGED" : "SELF_MANAGED");
     if (managed && spec.ami().isPresent()) {
       keys.addProperty("a custom ami", true);
     }
-    keys.asMap()
-        .putAll(Json.withoutEmpty(Json.object("clusterSubnets", spec.clusterSubnets())).asMap());
+    keys.asMap().putAll(Json.sparse("clusterSubnets", spec.clusterSubnets()).asMap());
     spec.controlPlaneSecurityGroup()
         .ifPresent(id -> keys.addProperty("controlPlaneSecurityGroup", id));
     JsonObject ofMachine = new JsonObject();
@@ -64,9 +61,15 @@ public final class Fingerprint {
     this.machine = hash(ofMachine, 16);
   }
 
+  /** Refuses a group or a stack whose tags a later release wrote. */
+  public static void checkFormat(String what, Map<String, String> tags) {
+    StoredFormat.refuseLater(what, tags);
+    StoredFormat.refuseLater(what, tags.getOrDefault(Tags.SPEC, "").split(" ", 2)[0]);
+  }
+
   /** The value of {@link Tags#SPEC}: a hash for each key that takes a new group to change. */
   public String fixed() {
-    return FORMAT + " " + String.join(" ", fixed.values());
+    return StoredFormat.VERSION + " " + String.join(" ", fixed.values());
   }
 
   public String machine() {
@@ -90,20 +93,6 @@ public final class Fingerprint {
   }
 
   private static String hash(JsonElement value, int digits) {
-    return Digests.sha256(canonical(value)).substring(0, digits);
-  }
-
-  private static String canonical(JsonElement value) {
-    if (value.isJsonObject()) {
-      return new TreeMap<>(value.getAsJsonObject().asMap())
-          .entrySet().stream()
-              .map(entry -> new JsonPrimitive(entry.getKey()) + ":" + canonical(entry.getValue()))
-              .collect(joining(",", "{", "}"));
-    }
-    return value.isJsonArray()
-        ? value.getAsJsonArray().asList().stream()
-            .map(Fingerprint::canonical)
-            .collect(joining(",", "[", "]"))
-        : value.toString();
+    return Digests.ofJson(value).substring(0, digits);
   }
 }

@@ -1,5 +1,9 @@
 package io.nodepools.aws.eks.internal;
 
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toMap;
+
+import java.util.Map;
 import java.util.Optional;
 import software.amazon.awssdk.services.cloudformation.model.Output;
 import software.amazon.awssdk.services.cloudformation.model.Stack;
@@ -21,6 +25,12 @@ public record GroupStack(Stack stack) {
 
   public Optional<String> tag(String key) {
     return stack.tags().stream().filter(tag -> tag.key().equals(key)).map(Tag::value).findFirst();
+  }
+
+  public Map<String, String> tags() {
+    return stack.tags().stream()
+        .collect(
+            toMap(Tag::key, tag -> requireNonNullElse(tag.value(), ""), (first, second) -> first));
   }
 
   public Optional<String> output(String key) {

@@ -4,9 +4,9 @@ import io.nodepools.Cluster;
 import io.nodepools.NodepoolException;
 import io.nodepools.aws.AwsConnection;
 import io.nodepools.aws.eks.EksCluster;
-import io.nodepools.aws.internal.Digests;
 import io.nodepools.aws.internal.InstanceTypes;
 import io.nodepools.aws.internal.ScalingGroups;
+import io.nodepools.internal.Digests;
 import io.nodepools.kube.internal.KubeApi;
 import io.nodepools.spi.Call;
 import io.nodepools.spi.NodeShape;
@@ -96,11 +96,15 @@ public record Site(
    * A name for what is made for a group. Roles are shared by all regions, and take 64 characters.
    */
   public String resourceName(String group) {
-    String readable = name + "-" + group;
+    return resourceName(aws.region().id(), name, group);
+  }
+
+  static String resourceName(String region, String cluster, String group) {
+    String readable = cluster + "-" + group;
     return "nodepools-"
         + readable.substring(0, Math.min(READABLE_PART, readable.length()))
         + "-"
-        + Digests.sha256(aws.region() + "/" + owner(group)).substring(0, 10);
+        + Digests.sha256(region + "/" + cluster + "/" + group).substring(0, 10);
   }
 
   /** A node of a group, as far as EC2 tells. */

@@ -2,10 +2,12 @@ package io.nodepools.aws.eks.internal;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.nodepools.internal.StoredFormat;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import software.amazon.awssdk.services.ec2.model.LaunchTemplateVersion;
 
 /**
  * The description of a launch template version that this library wrote.
@@ -18,6 +20,16 @@ import org.jspecify.annotations.Nullable;
 public record Stamp(Optional<String> minor, Optional<Image> image, String machine, long since) {
   private static final Pattern FORM =
       Pattern.compile("nodepools/1 k8s=([0-9.]*) image=(\\S*) machine=(\\w*) since=([0-9]{1,18})");
+
+  private static final Pattern VERSION = Pattern.compile("nodepools/([0-9]+)");
+
+  /** Refuses a version that a later release described, which would pass for another tool's. */
+  public static void checkFormat(LaunchTemplateVersion version) {
+    Matcher format = VERSION.matcher(requireNonNullElse(version.versionDescription(), ""));
+    if (format.lookingAt()) {
+      StoredFormat.refuseLater("Launch template " + version.launchTemplateId(), format.group(1));
+    }
+  }
 
   /** Reads any description. One that is not ours says nothing. */
   public static Stamp parse(@Nullable String description) {

@@ -7,8 +7,8 @@ import com.google.gson.JsonElement;
 import com.google.gson.JsonNull;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonPrimitive;
-import io.nodepools.aws.internal.Digests;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.Digests;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.ReadBudget;
 import io.nodepools.internal.Text;
@@ -21,7 +21,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
@@ -149,24 +148,12 @@ public final class Tree {
 
   /** The tree with the keys of every mapping in alphabetical order, which is how kops writes. */
   public JsonObject sorted() {
-    return sorted(json).getAsJsonObject();
-  }
-
-  private static JsonElement sorted(JsonElement value) {
-    if (value instanceof JsonArray array) {
-      return Json.array(array.asList(), item -> sorted(item));
-    }
-    if (value instanceof JsonObject object) {
-      JsonObject sorted = new JsonObject();
-      new TreeMap<>(object.asMap()).forEach((key, child) -> sorted.add(key, sorted(child)));
-      return sorted;
-    }
-    return value;
+    return Json.sorted(json).getAsJsonObject();
   }
 
   /** A hash of the content, whatever its layout and order of keys. */
   public String digest() {
-    return Digests.sha256(sorted().toString());
+    return Digests.ofJson(json);
   }
 
   @Override

@@ -6,7 +6,7 @@ import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.nodepools.aws.AwsConnection;
-import io.nodepools.aws.internal.Digests;
+import io.nodepools.internal.Digests;
 import java.net.URI;
 import java.security.GeneralSecurityException;
 import java.util.Base64;

@@ -1,9 +1,9 @@
 package io.nodepools.aws.eks.standin;
 
-import io.nodepools.aws.internal.Digests;
 import io.nodepools.aws.testing.AwsFront;
 import io.nodepools.aws.testing.AwsFront.Reply;
 import io.nodepools.aws.testing.AwsFront.Request;
+import io.nodepools.internal.Digests;
 import io.nodepools.internal.Json;
 import java.util.List;
 import java.util.Map;

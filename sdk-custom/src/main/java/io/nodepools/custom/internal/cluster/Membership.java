@@ -15,7 +15,6 @@ import io.nodepools.custom.internal.state.SpareNote;
 import io.nodepools.custom.internal.state.Transitions;
 import io.nodepools.internal.Text;
 import io.nodepools.internal.engine.Marks;
-import io.nodepools.spi.NodeEdit;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -145,12 +144,12 @@ final class Membership {
 
   /** Also without a drain, so that one that is leaving and not cordoned has been put back. */
   private void cordon(List<String> machines) {
-    NodeEdit edit = NodeEdit.builder().cordoned(true).putAnnotation(Marks.CORDONED, "true").build();
+
     session
         .call()
         .forEach(
             session.nodes(machines).values().stream().filter(node -> !node.cordoned()).toList(),
-            node -> session.cluster().access().edit(session.call(), node, edit));
+            node -> session.cluster().access().edit(session.call(), node, Marks.CORDON));
   }
 
   private boolean isForeign(String name, Roles wanted) {

@@ -13,6 +13,7 @@ import io.nodepools.custom.internal.state.ClusterState;
 import io.nodepools.custom.internal.state.Transitions;
 import io.nodepools.internal.Text;
 import io.nodepools.internal.engine.Calls;
+import io.nodepools.internal.engine.Marks;
 import io.nodepools.spi.Call;
 import java.util.Collection;
 import java.util.List;
@@ -220,7 +221,12 @@ final class Session implements AutoCloseable {
 
   /** Those of the named Nodes that exist. */
   Map<String, ClusterNode> nodes(Collection<String> names) {
-    return names.isEmpty() ? Map.of() : byName(cluster().access().nodesNamed(call, names));
+    List<ClusterNode> nodes =
+        names.isEmpty() ? List.of() : cluster().access().nodesNamed(call, names);
+    if (locked) {
+      Marks.checkFormat(nodes);
+    }
+    return byName(nodes);
   }
 
   static Map<String, ClusterNode> byName(List<ClusterNode> nodes) {

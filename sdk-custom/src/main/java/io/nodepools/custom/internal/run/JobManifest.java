@@ -2,8 +2,7 @@ package io.nodepools.custom.internal.run;
 
 import com.google.gson.JsonObject;
 import io.nodepools.custom.JobRunner;
-import io.nodepools.custom.internal.Gzip;
-import io.nodepools.custom.internal.SpecJson;
+import io.nodepools.internal.Gzip;
 import io.nodepools.internal.Json;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -45,7 +44,7 @@ final class JobManifest {
   /** It belongs to the Job, and goes with it. */
   JsonObject secret(String jobUid) {
     JsonObject data = new JsonObject();
-    files.forEach((path, content) -> data.addProperty(entryOf(path), Gzip.pack(content)));
+    files.forEach((path, content) -> data.addProperty(entryOf(path), Gzip.toEntry(content)));
     JsonObject owner =
         Json.object("apiVersion", "batch/v1", "kind", "Job", "name", name, "uid", jobUid);
     return Json.object(
@@ -59,7 +58,7 @@ final class JobManifest {
 
   JsonObject job() {
     JsonObject pod =
-        SpecJson.sparse(
+        Json.sparse(
             "restartPolicy",
             "Never",
             // Variables reach command lines in this pod, so it gets no rights in this cluster.
@@ -99,7 +98,7 @@ final class JobManifest {
                 "annotations",
                 Map.of("kubespray.nodepools.io/purpose", run.title())),
         "spec",
-            SpecJson.sparse(
+            Json.sparse(
                 // Whether to try again is the caller's decision.
                 "backoffLimit",
                 0,

@@ -8,10 +8,10 @@ import io.nodepools.custom.JobRunner;
 import io.nodepools.custom.Machine;
 import io.nodepools.custom.SshAccess;
 import io.nodepools.custom.SshKey;
-import io.nodepools.custom.internal.Gzip;
 import io.nodepools.custom.internal.Ids;
 import io.nodepools.custom.internal.Release;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.Gzip;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.Text;
 import io.nodepools.internal.engine.Calls;
@@ -132,7 +132,7 @@ public final class KubeJobRunner implements Runner {
         Calls.retrying(call, () -> api.get(call, secrets.named(JobManifest.nameOf(id))))
             .map(
                 secret ->
-                    Gzip.unpack(
+                    Gzip.fromEntry(
                         Json.text(secret, "data", JobManifest.entryOf(PlaybookRun.SEAL_KEY))));
     if (sealKey.isEmpty()) {
       // Its caller died between the two writes, and its pod would wait for the Secret for ever.

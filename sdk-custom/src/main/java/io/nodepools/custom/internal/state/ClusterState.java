@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 
 import io.nodepools.custom.ClusterSpec;
 import io.nodepools.custom.WorkerPool;
+import io.nodepools.custom.internal.Ids;
 import io.nodepools.custom.internal.Roles;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.Text;
@@ -28,19 +29,26 @@ public abstract class ClusterState {
   /**
    * Who wrote last.
    *
+   * @param installation tells this record from an earlier one of the same cluster name
    * @param author names the change, and is the same when that change is repeated
    * @param authorSince the revision that this author first found
    */
-  public record Revision(long number, String author, long authorSince) {
-    public static final Revision NONE = new Revision(0, "", 0);
+  public record Revision(String installation, long number, String author, long authorSince) {
+    public static final Revision NONE = new Revision("", 0, "", 0);
 
     public Revision next(String writer) {
-      return new Revision(number + 1, writer, writer.equals(author) ? authorSince : number);
+      return new Revision(
+          number == 0 ? Ids.random(16) : installation,
+          number + 1,
+          writer,
+          writer.equals(author) ? authorSince : number);
     }
 
     /** Whether nobody but {@code writer} has written since {@code earlier}. */
     public boolean follows(Revision earlier, String writer) {
-      return equals(earlier) || (author.equals(writer) && authorSince <= earlier.number);
+      boolean sameRecord = earlier.number == 0 || installation.equals(earlier.installation);
+      return equals(earlier)
+          || (sameRecord && author.equals(writer) && authorSince <= earlier.number);
     }
   }
 

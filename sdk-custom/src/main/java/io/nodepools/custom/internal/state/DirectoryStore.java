@@ -3,7 +3,8 @@ package io.nodepools.custom.internal.state;
 import com.google.gson.GsonBuilder;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
-import io.nodepools.custom.internal.PrivateFiles;
+import io.nodepools.internal.Json;
+import io.nodepools.internal.PrivateFiles;
 import io.nodepools.internal.Threads;
 import io.nodepools.internal.engine.Calls;
 import io.nodepools.spi.Call;
@@ -43,7 +44,8 @@ public final class DirectoryStore implements StateStore {
   public Optional<ClusterState> load(Call call) {
     try {
       String text = Files.readString(file);
-      return Optional.of(StateJson.read(file.toString(), () -> StateJson.parse(text)));
+      return Optional.of(
+          StateJson.read(file.toString(), () -> Json.parseObject("the state", text)));
     } catch (NoSuchFileException e) {
       return Optional.empty();
     } catch (IOException e) {

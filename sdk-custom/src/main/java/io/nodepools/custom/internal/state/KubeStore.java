@@ -4,9 +4,10 @@ import com.google.gson.JsonObject;
 import io.nodepools.LockOptions;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
-import io.nodepools.custom.internal.Gzip;
 import io.nodepools.custom.internal.Ids;
+import io.nodepools.internal.Gzip;
 import io.nodepools.internal.Json;
+import io.nodepools.internal.Text;
 import io.nodepools.internal.engine.Calls;
 import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.kube.KubeCluster;
@@ -58,6 +59,7 @@ public final class KubeStore implements StateStore {
     Optional<JsonObject> stored = api.get(call, configMap);
     while (stored.isPresent()) {
       JsonObject head = stored.get();
+      checkFormat(head);
       String name =
           Json.optionalText(head, "data", SECRET_NAME)
               .orElseThrow(() -> damaged("it is not this library's"));
@@ -82,7 +84,10 @@ public final class KubeStore implements StateStore {
             .map(
                 head ->
                     Json.number(
-                        -1, StateJson.parse(Json.text(head, "data", ENTRY)), "revision", "number"))
+                        -1,
+                        Json.parseObject("the state", Json.text(head, "data", ENTRY)),
+                        "revision",
+                        "number"))
             .orElse(0L);
     if (found != state.revision().number() - 1) {
       throw overtaken();
@@ -102,7 +107,7 @@ public final class KubeStore implements StateStore {
               "immutable",
               true,
               "data",
-              Map.of(SECRET_ENTRY, Gzip.pack(confidential))));
+              Map.of(SECRET_ENTRY, Gzip.toEntry(confidential))));
     }
     JsonObject metadata = metadata(configMap.name());
     before.ifPresent(
@@ -152,11 +157,22 @@ public final class KubeStore implements StateStore {
     }
   }
 
+  /** Comes first, since a later format may keep its Secret in another way. */
+  private void checkFormat(JsonObject head) {
+    try {
+      StateJson.checkFormat(
+          configMap.toString(), Json.parseObject("the state", Json.text(head, "data", ENTRY)));
+    } catch (IllegalArgumentException e) {
+      throw damaged(
+          Json.at(head, "data").has(ENTRY) ? Text.messageOf(e) : "it is not this library's");
+    }
+  }
+
   private static JsonObject joined(JsonObject head, JsonObject secret) {
-    JsonObject json = StateJson.parse(Json.text(head, "data", ENTRY));
+    JsonObject json = Json.parseObject("the state", Json.text(head, "data", ENTRY));
     json.add(
         StateJson.CONFIDENTIAL,
-        StateJson.parse(Gzip.unpack(Json.text(secret, "data", SECRET_ENTRY))));
+        Json.parseObject("the state", Gzip.fromEntry(Json.text(secret, "data", SECRET_ENTRY))));
     return json;
   }
 

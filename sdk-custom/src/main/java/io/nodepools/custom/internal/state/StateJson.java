@@ -10,32 +10,32 @@ import io.nodepools.custom.internal.SpecJson;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.KubernetesVersion;
-import java.io.IOException;
-import java.io.StringReader;
+import io.nodepools.internal.StoredFormat;
+import io.nodepools.internal.Text;
 import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
-/** The stored form of a cluster's state. A later version may add to it, and changes no meaning. */
+/** The stored form of a cluster's state. No stored word follows from a Java name. */
 public final class StateJson {
   /** The field that holds all that may be secret. Variables may be, so the spec is there. */
   static final String CONFIDENTIAL = "confidential";
-
-  private static final int FORMAT = 1;
 
   private StateJson() {}
 
   public static JsonObject write(ClusterState state) {
     ClusterState.Revision revision = state.revision();
-    return SpecJson.sparse(
+    return Json.sparse(
         "format",
-        FORMAT,
+        StoredFormat.VERSION,
         "revision",
         Json.object(
+            "installation",
+            revision.installation(),
             "number",
             revision.number(),
             "author",
@@ -43,16 +43,16 @@ public final class StateJson {
             "authorSince",
             revision.authorSince()),
         "stage",
-        state.stage(),
+        word(state.stage()),
         "release",
         "2." + state.release(),
         "members",
         each(
             state.members(),
             member ->
-                SpecJson.sparse(
+                Json.sparse(
                     "stage",
-                    member.stage(),
+                    word(member.stage()),
                     "version",
                     member.version(),
                     "stale",
@@ -62,12 +62,14 @@ public final class StateJson {
                     "droppedTaints",
                     member.dropped().removedTaints())),
         "spares",
-        each(state.spares(), note -> Json.object("kind", note.kind(), "problem", note.problem())),
+        each(
+            state.spares(),
+            note -> Json.object("kind", word(note.kind()), "problem", note.problem())),
         "pools",
         each(
             state.pools(),
             note ->
-                SpecJson.sparse(
+                Json.sparse(
                     "min",
                     note.size().min(),
                     "desired",
@@ -81,12 +83,15 @@ public final class StateJson {
         "running",
         state
             .running()
-            .map(run -> Json.object("id", run.id(), "kind", run.kind(), "machines", run.machines()))
+            .map(
+                run ->
+                    Json.object(
+                        "id", run.id(), "kind", word(run.kind()), "machines", run.machines()))
             .orElse(null),
         "failure",
         state.failure().orElse(null),
         CONFIDENTIAL,
-        SpecJson.sparse(
+        Json.sparse(
             "spec",
             SpecJson.write(state.spec()),
             "credentials",
@@ -98,37 +103,36 @@ public final class StateJson {
   /** Damage is an error, never an absent cluster, which would be installed afresh. */
   public static ClusterState read(String source, Supplier<JsonObject> document) {
     try {
-      return read(document.get());
+      JsonObject json = document.get();
+      checkFormat(source, json);
+      return read(json);
     } catch (IllegalArgumentException e) {
       throw new NodepoolException(
           Code.CONFIGURATION, "The state in " + source + " cannot be read: " + e.getMessage(), e);
     }
   }
 
-  public static JsonObject parse(String text) {
-    try {
-      return Json.parse(new StringReader(text), Set.of());
-    } catch (IOException e) {
-      throw new IllegalArgumentException("it is not a whole JSON object", e);
-    }
+  static void checkFormat(String source, JsonObject json) {
+    StoredFormat.refuseLater("The state in " + source, Json.text(json, "format"));
   }
 
   private static ClusterState read(JsonObject json) {
-    long format = Json.number(0, json, "format");
+    String format = Json.text(json, "format");
     Checks.that(
-        format == FORMAT,
+        format.equals(Integer.toString(StoredFormat.VERSION)),
         "its format",
         format,
-        "is not " + FORMAT + ", the one that this version of the library knows");
+        "is not a known one");
     JsonObject confidential = Json.at(json, CONFIDENTIAL);
     JsonObject spec = Json.at(confidential, "spec");
     return ClusterState.builder()
         .revision(
             new ClusterState.Revision(
+                Json.text(json, "revision", "installation"),
                 Json.number(0, json, "revision", "number"),
                 Json.text(json, "revision", "author"),
                 Json.number(0, json, "revision", "authorSince")))
-        .stage(ClusterState.Stage.valueOf(Json.text(json, "stage")))
+        .stage(constant(json, "stage", ClusterState.Stage.values(), StateJson::word))
         .release(Release.minorOf(Json.text(json, "release")))
         .spec(SpecJson.stored().cluster(spec, SpecJson.stored().machines(spec)))
         .members(entries(json, "members", StateJson::member))
@@ -138,7 +142,7 @@ public final class StateJson {
                 "spares",
                 note ->
                     new SpareNote(
-                        SpareNote.Kind.valueOf(Json.text(note, "kind")),
+                        constant(note, "kind", SpareNote.Kind.values(), StateJson::word),
                         Json.text(note, "problem"))))
         .pools(entries(json, "pools", StateJson::pool))
         .running(
@@ -156,7 +160,7 @@ public final class StateJson {
     Json.texts(json, "droppedLabels").forEach(dropped::addRemovedLabel);
     Json.texts(json, "droppedTaints").forEach(dropped::addRemovedTaint);
     return new Member(
-        Member.Stage.valueOf(Json.text(json, "stage")),
+        constant(json, "stage", Member.Stage.values(), StateJson::word),
         KubernetesVersion.parse(Json.text(json, "version")).toString(),
         Json.isTrue(json, "stale"),
         dropped.build());
@@ -175,8 +179,59 @@ public final class StateJson {
   private static Operation operation(JsonObject json) {
     return new Operation(
         Json.text(json, "id"),
-        Operation.Kind.valueOf(Json.text(json, "kind")),
+        constant(json, "kind", Operation.Kind.values(), StateJson::word),
         Json.texts(json, "machines"));
+  }
+
+  private static String word(ClusterState.Stage stage) {
+    return switch (stage) {
+      case PROVISIONING -> "PROVISIONING";
+      case PROVISIONED -> "PROVISIONED";
+      case TERMINATING -> "TERMINATING";
+    };
+  }
+
+  private static String word(Member.Stage stage) {
+    return switch (stage) {
+      case JOINING -> "JOINING";
+      case JOINED -> "JOINED";
+      case DRAINING -> "DRAINING";
+      case LEAVING -> "LEAVING";
+    };
+  }
+
+  private static String word(SpareNote.Kind kind) {
+    return switch (kind) {
+      case RELEASED -> "RELEASED";
+      case UNUSABLE -> "UNUSABLE";
+      case JOIN_FAILED -> "JOIN_FAILED";
+      case NOT_CLEANED -> "NOT_CLEANED";
+    };
+  }
+
+  private static String word(Operation.Kind kind) {
+    return switch (kind) {
+      case PROVISION -> "PROVISION";
+      case JOIN -> "JOIN";
+      case APPEND -> "APPEND";
+      case REMOVE -> "REMOVE";
+      case GIVE_UP -> "GIVE_UP";
+      case UPGRADE_CORE -> "UPGRADE_CORE";
+      case UPGRADE_WORKERS -> "UPGRADE_WORKERS";
+      case RESET -> "RESET";
+    };
+  }
+
+  private static <E> E constant(
+      JsonObject json, String field, E[] constants, Function<E, String> wordOf) {
+    String word = Json.text(json, field);
+    return Stream.of(constants)
+        .filter(constant -> wordOf.apply(constant).equals(word))
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new IllegalArgumentException(
+                    field + " " + Text.quote(word) + " is not a known one"));
   }
 
   private static <T> JsonObject each(Map<String, T> values, Function<T, JsonObject> toJson) {

@@ -10,7 +10,6 @@ import io.nodepools.custom.Variables;
 import io.nodepools.custom.WorkerPool;
 import io.nodepools.custom.fixtures.Ansible;
 import io.nodepools.custom.internal.Release;
-import io.nodepools.custom.internal.state.StateJson;
 import io.nodepools.internal.Json;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -75,7 +74,8 @@ class RunInventoryIT {
             .toString());
 
     JsonObject listed =
-        StateJson.parse(
+        Json.parseObject(
+            "the text",
             Ansible.run(directory, "ansible-inventory", "-i", "inventory.json", "--list"));
 
     assertThat(Json.texts(listed, "kube_control_plane", "hosts")).containsExactly("cp2", "cp1");
@@ -91,7 +91,8 @@ class RunInventoryIT {
     assertThat(Json.text(hosts, "w1", "text", "__ansible_unsafe")).isEqualTo(text);
     assertThat(Json.at(hosts, "w1").asMap())
         .containsAllEntriesOf(
-            StateJson.parse(
+            Json.parseObject(
+                    "the text",
                     """
                     {"ansible_host": "w1.example.com", "ip": "127.0.0.14", "kube_version": "1.33.7", "kube_network_plugin": "cilium",
                      "kube_pods_subnet": "10.1.0.0/16", "kube_service_addresses": "10.2.0.0/16", "cluster_name": "prod",

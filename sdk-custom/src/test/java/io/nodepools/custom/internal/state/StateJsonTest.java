@@ -1,23 +1,28 @@
 package io.nodepools.custom.internal.state;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.gson.JsonObject;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.Size;
+import io.nodepools.UpdateOptions;
 import io.nodepools.custom.Jinja;
+import io.nodepools.custom.Machine;
+import io.nodepools.custom.SshKey;
 import io.nodepools.custom.Variables;
+import io.nodepools.custom.fixtures.StoredSpec;
+import io.nodepools.internal.Json;
 import io.nodepools.internal.SystemTime;
 import io.nodepools.internal.engine.Calls;
 import io.nodepools.spi.Call;
+import io.nodepools.testkit.internal.Fixtures;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -29,31 +34,95 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class StateJsonTest {
-  private static final String FIXTURE = fixture();
+  private static final String FIXTURE = Fixtures.text("state-1.json");
 
   @Test
   void readsFormatOneAndWritesItBack() {
     ClusterState state = read(FIXTURE);
 
-    assertThat(state.spec().controlPlane()).containsExactly("cp2", "cp1");
-    assertThat(state.member("cp1"))
-        .isEqualTo(new Member(Member.Stage.DRAINING, "1.34.3", true, Member.NOTHING_DROPPED));
-    assertThat(state.member("w1").dropped().removedTaints()).containsExactly("gone");
-    assertThat(state.pool("web").size()).isEqualTo(Size.of(1, 2, 5));
-    assertThat(state.running().orElseThrow().title()).isEqualTo("join w2");
+    assertThat(state.revision())
+        .isEqualTo(new ClusterState.Revision("0123456789abcdef", 12, "scale pool web to 2", 10));
+    assertThat(state.stage()).isEqualTo(ClusterState.Stage.PROVISIONED);
+    assertThat(state.release()).isEqualTo(30);
+    assertThat(state.members())
+        .isEqualTo(
+            Map.of(
+                "cp2", new Member(Member.Stage.JOINED, "1.34.3", false, Member.NOTHING_DROPPED),
+                "cp1", new Member(Member.Stage.DRAINING, "1.34.3", true, Member.NOTHING_DROPPED),
+                "w1",
+                    new Member(
+                        Member.Stage.JOINED,
+                        "1.33.7",
+                        false,
+                        UpdateOptions.builder()
+                            .addRemovedLabel("old")
+                            .addRemovedTaint("gone")
+                            .build()),
+                "w2", new Member(Member.Stage.JOINING, "1.33.7", false, Member.NOTHING_DROPPED),
+                "w4", new Member(Member.Stage.LEAVING, "1.33.7", false, Member.NOTHING_DROPPED)));
+    assertThat(state.spares())
+        .containsExactly(
+            Map.entry("w3", new SpareNote(SpareNote.Kind.NOT_CLEANED, "unreachable")),
+                Map.entry("w5", new SpareNote(SpareNote.Kind.RELEASED, "")),
+            Map.entry("w6", new SpareNote(SpareNote.Kind.UNUSABLE, "in use")),
+                Map.entry("w7", new SpareNote(SpareNote.Kind.JOIN_FAILED, "no route")));
+    assertThat(state.pools())
+        .isEqualTo(
+            Map.of(
+                "web",
+                new PoolNote(
+                    Size.of(1, 2, 5), List.of("w1", "w2"), Instant.parse("2026-01-02T03:04:05Z"))));
+    assertThat(state.running())
+        .contains(new Operation("0123456789ab", Operation.Kind.JOIN, List.of("w2")));
+    assertThat(state.failure()).contains("Could not join w3");
+    assertThat(state.credentials())
+        .isEqualTo(Map.of("kube_encrypt_token.creds", "not-a-real-token\n"));
+    assertThat(state.kubeconfig()).contains("text");
+    StoredSpec.assertSettings(state.spec());
+    assertThat(state.spec().machines())
+        .extracting(Machine::name)
+        .containsExactly("cp1", "cp2", "w1", "w2", "w4");
+    assertThat(state.spec().machines().get(0).ssh().key())
+        .contains(SshKey.inFile(Path.of("/keys/id")));
+    assertThat(state.spec().machines().get(1).ssh().skipHostKeyCheck()).isTrue();
+    assertThat(state.spec().machines().get(2))
+        .isEqualTo(StoredSpec.worker(SshKey.inSecret("login"), SshKey.inSecret("jump", "id")));
     assertThat(state.spec().variables().asMap())
         .containsEntry("template", Jinja.of("{{ ip }}"))
-        .containsEntry("text", "größer {{ literal }}");
-    assertThat(StateJson.parse(StateJson.write(state).toString()))
-        .isEqualTo(StateJson.parse(FIXTURE));
+        .containsEntry("text", "größer {{ literal }}")
+        .containsEntry("nothing", null)
+        .hasSize(5);
+    assertThat(Json.parseObject("the state", StateJson.write(state).toString()))
+        .isEqualTo(Json.parseObject("the state", FIXTURE));
     assertThat(state.toString()).doesNotContain("not-a-real-token", "literal");
   }
 
   @Test
-  void refusesALaterFormat() {
-    assertThatThrownBy(() -> read(FIXTURE.replace("\"format\": 1", "\"format\": 2")))
-        .hasMessageContaining("its format")
-        .hasMessageContaining("is not 1");
+  void readsEveryWordOfFormatOne() {
+    JsonObject words = Fixtures.json("state-words-1.json");
+
+    assertThat(Json.texts(words, "stages"))
+        .map(word -> read(FIXTURE.replace("PROVISIONED", word)).stage())
+        .containsExactly(
+            ClusterState.Stage.PROVISIONING,
+            ClusterState.Stage.PROVISIONED,
+            ClusterState.Stage.TERMINATING);
+    assertThat(Json.texts(words, "runs"))
+        .map(
+            word ->
+                read(FIXTURE.replace("\"JOIN\"", "\"" + word + "\""))
+                    .running()
+                    .orElseThrow()
+                    .kind())
+        .containsExactly(
+            Operation.Kind.PROVISION,
+            Operation.Kind.JOIN,
+            Operation.Kind.APPEND,
+            Operation.Kind.REMOVE,
+            Operation.Kind.GIVE_UP,
+            Operation.Kind.UPGRADE_CORE,
+            Operation.Kind.UPGRADE_WORKERS,
+            Operation.Kind.RESET);
   }
 
   @Test
@@ -122,14 +191,6 @@ class StateJsonTest {
   }
 
   private static ClusterState read(String text) {
-    return StateJson.read("the test", () -> StateJson.parse(text));
-  }
-
-  private static String fixture() {
-    try (InputStream in = StateJsonTest.class.getResourceAsStream("/state/format-1.json")) {
-      return new String(in.readAllBytes(), UTF_8);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    return StateJson.read("the test", () -> Json.parseObject("the state", text));
   }
 }

@@ -7,6 +7,7 @@ import com.google.gson.JsonParseException;
 import com.google.gson.JsonParser;
 import com.google.gson.JsonPrimitive;
 import com.google.gson.stream.JsonReader;
+import io.nodepools.internal.Gzip;
 import io.nodepools.internal.Json;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -126,8 +127,8 @@ final class ReleaseCodec {
   }
 
   private static InputStream open(byte[] record) throws IOException {
-    boolean gzipped = record.length > 2 && record[0] == 0x1f && record[1] == (byte) 0x8b;
+
     InputStream in = new ByteArrayInputStream(record);
-    return gzipped ? new GZIPInputStream(in, 8192) : in;
+    return Gzip.isPacked(record) ? new GZIPInputStream(in, 8192) : in;
   }
 }

@@ -1,25 +1,22 @@
 package io.nodepools.virtual.kubemark.internal;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.google.gson.JsonObject;
 import io.nodepools.NodepoolOptions;
 import io.nodepools.Size;
 import io.nodepools.Taint;
 import io.nodepools.UpdateOptions;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.Digests;
 import io.nodepools.internal.Json;
+import io.nodepools.internal.StoredFormat;
+import io.nodepools.kube.internal.KubeObjects;
 import io.nodepools.virtual.kubemark.KubemarkSpec;
-import java.io.IOException;
-import java.io.StringReader;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
-import java.util.Set;
 import java.util.TreeMap;
-import java.util.UUID;
 
 /**
  * What kubemark itself keeps nowhere, stored as a PodTemplate so that the server checks the pod.
@@ -42,15 +39,27 @@ record GroupRecord(
   static final String LABEL = "nodepools.io/kubemark-group";
 
   private static final String ANNOTATION = "nodepools.io/kubemark";
-  private static final int FORMAT = 1;
 
   static String objectName(String group) {
     return "nodepools.kubemark." + group;
   }
 
   static String revisionOf(KubemarkSpec spec) {
-    String source = spec.podTemplate().orElseGet(() -> "copy " + spec.copiedNode().orElse(""));
-    return UUID.nameUUIDFromBytes(source.getBytes(UTF_8)).toString();
+    JsonObject source =
+        spec.podTemplate()
+            .map(pod -> Json.object("pod", Json.parseObject("the pod", pod)))
+            .orElseGet(() -> Json.object("copy", spec.copiedNode().orElse("")));
+    return Digests.ofJson(source).substring(0, 32);
+  }
+
+  /** Says so if a later release wrote this PodTemplate. */
+  static Optional<String> laterFormat(JsonObject object) {
+    try {
+      return StoredFormat.later(
+          "PodTemplate " + KubeObjects.name(object), Json.text(valuesOf(object), "format"));
+    } catch (IllegalArgumentException damaged) {
+      return Optional.empty();
+    }
   }
 
   static GroupRecord of(NodepoolOptions<KubemarkSpec> options, HollowPod pod) {
@@ -75,16 +84,13 @@ record GroupRecord(
 
   /** Throws {@link IllegalArgumentException} if the record is damaged or of a later format. */
   static GroupRecord fromJson(String name, JsonObject object) {
-    JsonObject values;
-    try {
-      values =
-          Json.parse(
-              new StringReader(Json.text(object, "metadata", "annotations", ANNOTATION)), Set.of());
-    } catch (IOException e) {
-      throw new IllegalArgumentException("annotation " + ANNOTATION + " is not a JSON object", e);
-    }
+    JsonObject values = valuesOf(object);
     String format = Json.text(values, "format");
-    Checks.that(format.equals("" + FORMAT), "format", format, "is not one that this version reads");
+    Checks.that(
+        format.equals("" + StoredFormat.VERSION),
+        "format",
+        format,
+        "is not one that this version reads");
     Optional<Size> range = Optional.empty();
     if (values.has("min") || values.has("max")) {
       range =
@@ -103,7 +109,7 @@ record GroupRecord(
   }
 
   JsonObject toJson() {
-    JsonObject values = Json.object("format", FORMAT);
+    JsonObject values = Json.object("format", StoredFormat.VERSION);
     range.ifPresent(
         bounds -> {
           values.addProperty("min", bounds.min());
@@ -169,13 +175,12 @@ record GroupRecord(
         pod.updated(removals.build()));
   }
 
+  private static JsonObject valuesOf(JsonObject object) {
+    return Json.parseObject(
+        "annotation " + ANNOTATION, Json.text(object, "metadata", "annotations", ANNOTATION));
+  }
+
   private static int count(JsonObject values, String key) {
-    String text = Json.text(values, key);
-    Checks.that(
-        text.matches("[0-9]{1,10}") && Long.parseLong(text) <= Integer.MAX_VALUE,
-        key,
-        text,
-        "is not a count");
-    return Integer.parseInt(text);
+    return Checks.count(key, Json.text(values, key));
   }
 }

@@ -11,6 +11,7 @@ import io.nodepools.Summary;
 import io.nodepools.UpdateOptions;
 import io.nodepools.UpgradeOptions;
 import io.nodepools.internal.Json;
+import io.nodepools.internal.StoredFormat;
 import io.nodepools.internal.Text;
 import io.nodepools.kube.internal.KubeObjects;
 import io.nodepools.spi.Call;
@@ -73,7 +74,10 @@ final class KubemarkPool implements Pool<KubemarkSpec> {
           stored.isPresent()
               ? "PodTemplate " + GroupRecord.objectName(name)
               : "ReplicationController " + controllers.get(0).name();
-      problem = Optional.of(source + " cannot be used: " + e.getMessage());
+      problem =
+          stored
+              .flatMap(GroupRecord::laterFormat)
+              .or(() -> Optional.of(source + " cannot be used: " + e.getMessage()));
     }
     this.record = read;
     this.damage = problem;
@@ -119,6 +123,11 @@ final class KubemarkPool implements Pool<KubemarkSpec> {
   @Override
   public Optional<NodeShape> shape() {
     return Optional.of(changeable().nodePod().shape());
+  }
+
+  @Override
+  public void checkFormat() {
+    StoredFormat.refuse(stored.flatMap(GroupRecord::laterFormat));
   }
 
   @Override

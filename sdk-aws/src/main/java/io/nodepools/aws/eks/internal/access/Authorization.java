@@ -26,7 +26,16 @@ public final class Authorization {
   public enum Way {
     ACCESS_ENTRY,
     AWS_AUTH,
-    NONE
+    NONE;
+
+    /** As it stands in a stack's tag. */
+    private String stored() {
+      return switch (this) {
+        case ACCESS_ENTRY -> "ACCESS_ENTRY";
+        case AWS_AUTH -> "AWS_AUTH";
+        case NONE -> "NONE";
+      };
+    }
   }
 
   private static final String WINDOWS = " windows";
@@ -67,7 +76,7 @@ public final class Authorization {
   }
 
   public static String tagValue(Way way, boolean windows) {
-    return way + (windows ? WINDOWS : "");
+    return way.stored() + (windows ? WINDOWS : "");
   }
 
   /** Returns the steps still to do for a role that exists. */
@@ -110,7 +119,7 @@ public final class Authorization {
         .tag(Tags.AUTHORIZATION)
         .flatMap(
             value ->
-                Stream.of(Way.values()).filter(way -> value.startsWith(way.name())).findFirst())
+                Stream.of(Way.values()).filter(way -> value.startsWith(way.stored())).findFirst())
         .orElse(
             stack.output("NodeGroupUsesAccessEntry").equals(Optional.of("true"))
                 ? Way.ACCESS_ENTRY

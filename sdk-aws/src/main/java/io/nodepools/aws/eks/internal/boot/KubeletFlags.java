@@ -7,12 +7,9 @@ import static java.util.stream.Collectors.joining;
 import io.nodepools.Taint;
 import io.nodepools.aws.eks.internal.Tags;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.Gzip;
 import io.nodepools.internal.YamlWriter;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.Base64;
@@ -24,8 +21,6 @@ import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import java.util.zip.GZIPInputStream;
-import java.util.zip.GZIPOutputStream;
 
 /**
  * The labels and taints with which a node registers. They are stored nowhere but in its user data,
@@ -67,14 +62,8 @@ public record KubeletFlags(Map<String, String> labels, List<Taint> taints) {
   public String into(String userData) {
     try {
       byte[] text = rewrite(decode(userData)).getBytes(UTF_8);
-      if (!isZipped(Base64.getMimeDecoder().decode(userData))) {
-        return UserData.encode(text);
-      }
-      ByteArrayOutputStream zipped = new ByteArrayOutputStream();
-      try (OutputStream out = new GZIPOutputStream(zipped)) {
-        out.write(text);
-      }
-      return UserData.encode(zipped.toByteArray());
+      boolean packed = Gzip.isPacked(Base64.getMimeDecoder().decode(userData));
+      return UserData.encode(packed ? Gzip.pack(text) : text);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -173,16 +162,9 @@ public record KubeletFlags(Map<String, String> labels, List<Taint> taints) {
   /** Refuses what would not come back whole from a rewrite. */
   private static String decode(String userData) throws IOException {
     byte[] bytes = Base64.getMimeDecoder().decode(userData);
-    if (isZipped(bytes)) {
-      try (InputStream in = new GZIPInputStream(new ByteArrayInputStream(bytes))) {
-        bytes = in.readNBytes(LONGEST_UNZIPPED);
-        Checks.that(in.read() < 0, "user data", "", "is too long");
-      }
+    if (Gzip.isPacked(bytes)) {
+      bytes = Gzip.unpack(bytes, LONGEST_UNZIPPED);
     }
     return UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
-  }
-
-  private static boolean isZipped(byte[] bytes) {
-    return bytes.length > 2 && bytes[0] == 0x1f && bytes[1] == (byte) 0x8b;
   }
 }

@@ -140,6 +140,11 @@ final class ManagedPool extends GroupPool {
   }
 
   @Override
+  public void checkFormat() {
+    Fingerprint.checkFormat("Group " + name, group.tags());
+  }
+
+  @Override
   public Summary summary() {
     return summary;
   }
@@ -334,7 +339,9 @@ final class ManagedPool extends GroupPool {
   }
 
   Optional<LaunchTemplateVersion> template() {
-    return templateOf(groups, group);
+    Optional<LaunchTemplateVersion> version = templateOf(groups, group);
+    version.ifPresent(Stamp::checkFormat);
+    return version;
   }
 
   /** The stack in which eksctl keeps the group. */

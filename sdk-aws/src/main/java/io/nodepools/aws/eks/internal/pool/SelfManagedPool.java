@@ -25,6 +25,7 @@ import io.nodepools.aws.internal.ScalingGroups;
 import io.nodepools.aws.internal.Zones;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.KubernetesVersion;
+import io.nodepools.internal.StoredFormat;
 import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.kube.internal.KubeApi;
 import io.nodepools.spi.NodeShape;
@@ -97,6 +98,13 @@ final class SelfManagedPool extends StackPool {
             EksDetails.builder()
                 .image(used.flatMap(GroupTemplate::imageId))
                 .autoScalingGroups(List.of(group.autoScalingGroupName())));
+  }
+
+  @Override
+  public void checkFormat() {
+    super.checkFormat();
+    StoredFormat.refuseLater("Auto Scaling group " + group.autoScalingGroupName(), tags);
+    template.map(GroupTemplate::version).ifPresent(Stamp::checkFormat);
   }
 
   @Override

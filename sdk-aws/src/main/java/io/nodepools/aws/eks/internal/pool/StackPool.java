@@ -11,7 +11,7 @@ import io.nodepools.aws.eks.internal.Tags;
 import io.nodepools.aws.eks.internal.Waits;
 import io.nodepools.aws.eks.internal.access.Authorization;
 import io.nodepools.aws.eks.internal.access.Roles;
-import io.nodepools.aws.internal.Digests;
+import io.nodepools.internal.Digests;
 import io.nodepools.internal.Text;
 import io.nodepools.internal.engine.Calls;
 import io.nodepools.spi.Call;
@@ -29,6 +29,11 @@ abstract class StackPool extends GroupPool {
   StackPool(Groups groups, GroupStack stack) {
     super(groups, stack.group().orElseThrow());
     this.stack = stack;
+  }
+
+  @Override
+  public void checkFormat() {
+    Fingerprint.checkFormat("Stack " + stack.name(), stack.tags());
   }
 
   @Override

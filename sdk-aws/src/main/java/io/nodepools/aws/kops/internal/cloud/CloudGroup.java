@@ -4,11 +4,14 @@ import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.PoolNode;
 import io.nodepools.aws.internal.Machines;
+import io.nodepools.aws.internal.ScalingGroups;
 import io.nodepools.aws.kops.KopsSpec;
 import io.nodepools.aws.kops.internal.KopsYaml;
 import io.nodepools.aws.kops.internal.Rules;
 import io.nodepools.aws.kops.internal.Tree;
+import io.nodepools.internal.StoredFormat;
 import io.nodepools.internal.Text;
+import io.nodepools.internal.engine.Marks;
 import java.util.List;
 import java.util.Optional;
 import software.amazon.awssdk.services.autoscaling.model.AutoScalingGroup;
@@ -82,5 +85,18 @@ record CloudGroup(
               + Text.nodes(names)
               + "; restore its role, and scale it to 0 before you change that");
     }
+  }
+
+  /** Refuses a group on which a later release has left its marks. */
+  void checkFormat() {
+    Marks.checkFormat(nodes().stream().flatMap(machine -> machine.node().stream()).toList());
+    StoredFormat.refuseLater(
+        "What is marked on instance group " + name(), document().map("metadata.annotations"));
+    scalingGroup()
+        .ifPresent(
+            found ->
+                StoredFormat.refuseLater(
+                    "Auto Scaling group " + found.autoScalingGroupName(),
+                    ScalingGroups.tagsOf(found)));
   }
 }

@@ -161,6 +161,7 @@ final class ClusterRoll {
 
   private void rollGroup(Call call, Tree document, boolean force) {
     CloudGroup group = read(call, document);
+    group.checkFormat();
     Replacement replacement = new Replacement(aws, ClusterPort.of(kubernetes(call)), group);
     List<PoolNode> going = force ? group.nodes() : group.outdated();
     boolean warm = !replacement.warmInstances(call, force).isEmpty();
@@ -360,10 +361,7 @@ final class ClusterRoll {
   private static boolean hasMarks(CloudGroup group) {
     return group.nodes().stream()
         .flatMap(machine -> machine.node().stream())
-        .anyMatch(
-            node ->
-                node.annotations().containsKey(Marks.REPLACING_ALL)
-                    || "replacement".equals(node.annotations().get(Marks.CHOSEN)));
+        .anyMatch(Marks::isInReplacement);
   }
 
   private Stream<CloudGroup> readAll(Call call, Supplier<Cluster> kubernetes) {

@@ -1,12 +1,13 @@
 package io.nodepools.aws.kops.internal.cloud;
 
-import io.nodepools.aws.internal.Digests;
 import io.nodepools.aws.kops.ClusterSecrets;
 import io.nodepools.aws.kops.internal.Tree;
 import io.nodepools.aws.kops.internal.store.Documents;
 import io.nodepools.aws.kops.internal.store.Layout;
 import io.nodepools.aws.kops.internal.store.Secrets;
 import io.nodepools.aws.kops.internal.store.StoredCluster;
+import io.nodepools.internal.Digests;
+import io.nodepools.internal.StoredFormat;
 import io.nodepools.spi.Call;
 import java.util.List;
 import java.util.Map;
@@ -23,6 +24,12 @@ public final class Fingerprint {
 
   private Fingerprint(Tree parts) {
     this.parts = parts;
+  }
+
+  /** Refuses a later release's fingerprint, which would have every update seem due. */
+  public static void checkFormat(String fingerprint) {
+    StoredFormat.refuseLater(
+        "The fingerprint", fingerprint.replaceFirst("(?s)^v([0-9]+):.*|.*", "$1"));
   }
 
   public static Fingerprint read(Call call, StoredCluster stored, Map<String, String> keepers) {

@@ -13,6 +13,7 @@ import io.nodepools.aws.kops.internal.store.Documents;
 import io.nodepools.aws.kops.internal.store.Layout;
 import io.nodepools.aws.kops.internal.store.StoredCluster;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.StoredFormat;
 import io.nodepools.spi.Call;
 import io.nodepools.spi.Step;
 import java.util.ArrayList;
@@ -86,7 +87,11 @@ final class GroupApply {
     String name = wanted.name();
     InstanceGroup next =
         Checks.argument(
-            () -> checkSubnets(wanted).toBuilder().putAnnotation(APPLIED, PENDING).build());
+            () ->
+                checkSubnets(wanted).toBuilder()
+                    .putAnnotation(APPLIED, PENDING)
+                    .putAnnotation(StoredFormat.KEY, Integer.toString(StoredFormat.VERSION))
+                    .build());
     KopsCommands kops = tools.site().kops();
     kops.requireMayApply(call, tools.cluster(), false);
     boolean alone = kops.canApplySomeGroups(call);

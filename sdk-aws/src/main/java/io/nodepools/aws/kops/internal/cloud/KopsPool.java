@@ -90,6 +90,11 @@ class KopsPool implements Pool<KopsSpec> {
   }
 
   @Override
+  public void checkFormat() {
+    cloud.checkFormat();
+  }
+
+  @Override
   public List<PoolNode> nodes() {
     return cloud.nodes();
   }

@@ -3,6 +3,7 @@ package io.nodepools.aws.kops.internal.cloud;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.internal.ChildProcess;
+import io.nodepools.internal.PrivateFiles;
 import io.nodepools.internal.Text;
 import io.nodepools.spi.Call;
 import java.io.IOException;
@@ -12,7 +13,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Collections;
-import java.util.Comparator;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
@@ -150,10 +150,8 @@ public final class KopsProgram {
 
     @Override
     public void close() {
-      try (Stream<Path> files = Files.walk(directory)) {
-        for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
-          Files.delete(file);
-        }
+      try {
+        PrivateFiles.delete(directory);
       } catch (IOException | UncheckedIOException e) {
         LoggerFactory.getLogger(KopsProgram.class).warn("Could not delete {}", directory, e);
       }

@@ -7,6 +7,7 @@ import io.nodepools.PoolNode;
 import io.nodepools.UpdateOptions;
 import io.nodepools.aws.kops.KopsSpec;
 import io.nodepools.internal.Text;
+import io.nodepools.internal.engine.Marks;
 import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.spi.Call;
 import io.nodepools.spi.NodeEdit;
@@ -21,10 +22,10 @@ final class Replacement {
   /** Kubernetes takes a node with this label out of the load balancers of Services. */
   private static final String EXCLUDED = "node.kubernetes.io/exclude-from-external-load-balancers";
 
-  private static final NodeEdit OUT_OF_SERVICES =
-      NodeEdit.builder().update(UpdateOptions.builder().putLabel(EXCLUDED, "").build()).build();
-  private static final NodeEdit BACK_IN_SERVICES =
-      NodeEdit.builder().update(UpdateOptions.builder().addRemovedLabel(EXCLUDED).build()).build();
+  /** The values of the node's mark: whether that label is ours, or was there before. */
+  private static final String LABEL_ADDED = "label-added";
+
+  private static final String LABEL_FOUND = "label-found";
 
   private final AwsGroups aws;
   private final ClusterPort port;
@@ -73,7 +74,7 @@ final class Replacement {
         Step.of(
             "Take " + Text.nodes(names(going)) + " out of any load balancers",
             call -> {
-              call.forEach(nodes, node -> port.edit(call, node, OUT_OF_SERVICES));
+              call.forEach(nodes, node -> port.edit(call, node, outOfServices(node)));
               group
                   .scalingGroup()
                   .map(found -> new LoadBalancers(aws.aws(), found))
@@ -99,10 +100,31 @@ final class Replacement {
                   .scalingGroup()
                   .map(found -> new LoadBalancers(aws.aws(), found))
                   .ifPresent(balancers -> members.forEach(id -> balancers.register(call, id)));
-              call.forEach(
-                  nodes.stream().filter(node -> !node.labels().containsKey(EXCLUDED)).toList(),
-                  node -> port.edit(call, node, BACK_IN_SERVICES));
+              call.forEach(nodes, node -> port.edit(call, node, backInServices(node)));
             }));
+  }
+
+  private static NodeEdit outOfServices(ClusterNode node) {
+    NodeEdit.Builder edit =
+        Marks.marking(Marks.OUT_OF_BALANCERS, hasOwnLabel(node) ? LABEL_FOUND : LABEL_ADDED);
+    if (!hasOwnLabel(node)) {
+      edit.update(UpdateOptions.builder().putLabel(EXCLUDED, "").build());
+    }
+    return edit.build();
+  }
+
+  private static NodeEdit backInServices(ClusterNode node) {
+    NodeEdit.Builder edit = NodeEdit.builder().addRemovedAnnotation(Marks.OUT_OF_BALANCERS);
+    if (!hasOwnLabel(node)) {
+      edit.update(UpdateOptions.builder().addRemovedLabel(EXCLUDED).build());
+    }
+    return edit.build();
+  }
+
+  /** Whether the node has the label, and not from a drain of ours, be it one that was cut off. */
+  private static boolean hasOwnLabel(ClusterNode node) {
+    return node.labels().containsKey(EXCLUDED)
+        && !LABEL_ADDED.equals(node.annotations().get(Marks.OUT_OF_BALANCERS));
   }
 
   /** Replacements come from the warm pool first, and would be as outdated as what they replace. */

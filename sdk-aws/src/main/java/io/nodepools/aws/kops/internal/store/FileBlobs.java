@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
-import io.nodepools.aws.internal.Digests;
+import io.nodepools.internal.Digests;
 import io.nodepools.internal.ReadBudget;
 import io.nodepools.internal.Threads;
 import io.nodepools.spi.Call;

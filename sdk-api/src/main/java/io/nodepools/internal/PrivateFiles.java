@@ -1,4 +1,4 @@
-package io.nodepools.custom.internal;
+package io.nodepools.internal;
 
 import java.io.IOException;
 import java.nio.file.Files;

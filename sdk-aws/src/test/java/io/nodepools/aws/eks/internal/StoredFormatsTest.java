@@ -1,18 +1,27 @@
 package io.nodepools.aws.eks.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.gson.JsonObject;
+import io.nodepools.NodepoolOptions;
 import io.nodepools.aws.eks.AmiFamily;
 import io.nodepools.aws.eks.EksSpec;
+import io.nodepools.aws.eks.EksctlConfig;
+import io.nodepools.aws.eks.internal.access.Authorization;
+import io.nodepools.internal.Json;
+import io.nodepools.testkit.internal.Fixtures;
+import java.util.List;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import software.amazon.awssdk.services.ec2.model.LaunchTemplateVersion;
 
 /** What AWS keeps for us must mean the same to every later version. */
-class StoredFormsTest {
+class StoredFormatsTest {
   private static final EksSpec SPEC =
       EksSpec.selfManaged()
           .addInstanceType("c5.large")
@@ -22,10 +31,51 @@ class StoredFormsTest {
           .addPreBootstrapCommand("true")
           .build();
 
+  private final JsonObject names = Fixtures.json("eks-names-1.json");
+
+  /** Another hash for the same spec would replace every node, or ask for a new group. */
   @Test
   void fingerprintsAreAsFormatOneWroteThem() {
-    assertThat(new Fingerprint(SPEC).fixed() + "/" + new Fingerprint(SPEC).machine())
-        .isEqualTo("1 60bd46d5 d57abeee 5f3fe15f/4c165ddf9336154a");
+    JsonObject hashed = new JsonObject();
+    for (NodepoolOptions<EksSpec> group :
+        EksctlConfig.read(Fixtures.path("eks-specs-1.yaml")).nodepools()) {
+      Fingerprint fingerprint = new Fingerprint(group.spec());
+      hashed.add(
+          group.name(), Json.object("tag", fingerprint.fixed(), "machine", fingerprint.machine()));
+    }
+
+    assertThat(hashed).isEqualTo(Fixtures.json("eks-fingerprints-1.json"));
+  }
+
+  @Test
+  void namesAreAsFormatOneWroteThem() {
+    assertThat(Site.resourceName("eu-west-1", "shop", "web"))
+        .isEqualTo(Json.text(names, "resourceName"));
+    assertThat(
+            List.of(
+                Authorization.tagValue(Authorization.Way.ACCESS_ENTRY, false),
+                Authorization.tagValue(Authorization.Way.AWS_AUTH, true),
+                Authorization.tagValue(Authorization.Way.NONE, false)))
+        .isEqualTo(Json.texts(names, "authorizations"));
+    for (String family : Json.texts(names, "families")) {
+      for (String accelerator : Json.texts(names, "accelerators")) {
+        String image = family + "/x86_64/" + accelerator;
+        assertThat(Stamp.parse("nodepools/1 k8s= image=" + image + " machine= since=0").image())
+            .as(image)
+            .isPresent();
+      }
+    }
+  }
+
+  @Test
+  void aLaterStampIsRefusedAndAnotherToolsDescriptionIsNot() {
+    LaunchTemplateVersion.Builder version =
+        LaunchTemplateVersion.builder().launchTemplateId("lt-1");
+
+    Stamp.checkFormat(version.versionDescription("version 2").build());
+    assertThatThrownBy(
+            () -> Stamp.checkFormat(version.versionDescription("nodepools/2 anything").build()))
+        .hasMessageContaining("Launch template lt-1 is of format 2");
   }
 
   @Test
@@ -42,14 +92,14 @@ class StoredFormsTest {
 
   @Test
   void aStampOfFormatOneReads() {
-    String stored = "nodepools/1 k8s=1.33 image=Bottlerocket/arm64/nvidia machine=0123abcd since=4";
+    String stored = Json.text(names, "stamp");
 
     assertThat(Stamp.parse(stored))
         .isEqualTo(
             new Stamp(
                 Optional.of("1.33"),
                 Optional.of(new Image(AmiFamily.BOTTLEROCKET, true, Image.Accelerator.NVIDIA)),
-                "0123abcd",
+                "0123abcd01234567",
                 4))
         .hasToString(stored);
     assertThat(Stamp.parse("somebody's own words").machine()).isEmpty();

@@ -1,7 +1,8 @@
-package io.nodepools.aws.internal;
+package io.nodepools.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.gson.JsonElement;
 import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
 import java.util.HexFormat;
@@ -16,6 +17,11 @@ public final class Digests {
 
   public static String sha256(byte[] bytes) {
     return hash("SHA-256", bytes);
+  }
+
+  /** A hash of the content, whatever its layout and order of keys. Stored formats rest on it. */
+  public static String ofJson(JsonElement value) {
+    return sha256(Json.sorted(value).toString());
   }
 
   /** Only for the file names that kops gives SSH keys. */
