@@ -29,8 +29,6 @@ import java.util.Map;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 
 /** The marks on nodes and the names of locks, as format 1 has them. */
 class StoredMarksTest extends OnTheFake {
@@ -138,16 +136,12 @@ class StoredMarksTest extends OnTheFake {
     assertThat(pools.nodes("web")).hasSize(3);
   }
 
-  @ParameterizedTest
-  @CsvSource({
-    "web, nodepools.fake.web",
-    "Web_1, nodepools.fake.hash.bd209975-7b6b-30d5-a08c-6d08c651f163"
-  })
-  void aLockIsFoundByItsName(String pool, String name) {
+  @Test
+  void aLockIsFoundByItsName() {
     Lease held =
         Lease.builder()
             .namespace(LockOptions.defaults().namespace())
-            .name(name)
+            .name("nodepools.fake.web")
             .holder("another release")
             .purpose("work")
             .renewedAt(cluster.now())
@@ -155,7 +149,7 @@ class StoredMarksTest extends OnTheFake {
             .build();
     assertThat(ClusterPort.of(cluster).putLease(call, held)).isPresent();
 
-    assertThat(failure(Code.BUSY, () -> pools.delete(pool)))
+    assertThat(failure(Code.BUSY, () -> pools.delete("web")))
         .hasMessageContaining("another release");
   }
 

@@ -215,7 +215,7 @@ final class PoolLock {
   }
 
   /** Some backends allow names that a Lease cannot have; those are hashed. */
-  private static String leaseName(String backend, String pool) {
+  static String leaseName(String backend, String pool) {
     boolean plain = PLAIN_NAME.matcher(pool).matches();
     return "nodepools."
         + backend

@@ -22,9 +22,11 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.function.BiFunction;
+import java.util.regex.Pattern;
 
 /** Converts between the API's JSON and the library's values. */
 public final class KubeObjects {
@@ -37,6 +39,9 @@ public final class KubeObjects {
           "node.cloudprovider.kubernetes.io/uninitialized");
 
   private static final long SYSTEM_CRITICAL_PRIORITY = 2_000_000_000L;
+  private static final Pattern QUANTITY =
+      Pattern.compile(
+          "[-+]?([0-9]{1,100}(\\.[0-9]{0,100})?|\\.[0-9]{1,100})([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]{1,9})?");
   private static final BigDecimal LARGEST_AMOUNT = BigDecimal.valueOf(Long.MAX_VALUE >> 16);
   private static final String PURPOSE = "nodepools.io/purpose";
 
@@ -266,20 +271,30 @@ public final class KubeObjects {
     amounts(quantities).forEach((resource, amount) -> into.merge(resource, amount, how));
   }
 
-  /** Reads quantities in the units of {@link ClusterNode#allocatable}. */
+  /** Reads quantities in the units of {@link ClusterNode#allocatable}, leaving out what is none. */
   public static Map<String, Long> amounts(JsonObject quantities) {
     Map<String, Long> amounts = new LinkedHashMap<>();
     Json.map(quantities)
         .forEach(
-            (resource, text) -> {
-              BigDecimal amount =
-                  Quantity.fromString(text)
-                      .getNumber()
-                      .movePointRight(resource.equals("cpu") ? 3 : 0);
-              amounts.put(
-                  resource,
-                  amount.min(LARGEST_AMOUNT).setScale(0, RoundingMode.CEILING).longValue());
-            });
+            (resource, text) ->
+                quantity(text, resource.equals("cpu") ? 3 : 0)
+                    .ifPresent(amount -> amounts.put(resource, amount)));
     return amounts;
+  }
+
+  private static OptionalLong quantity(String text, int decimals) {
+    if (!QUANTITY.matcher(text).matches()) {
+      return OptionalLong.empty();
+    }
+    BigDecimal amount = Quantity.fromString(text).getNumber().scaleByPowerOfTen(decimals);
+    // Bounded before it is rounded, which would write out all the digits of 1e-999999999.
+    return OptionalLong.of(
+        amount.signum() <= 0
+            ? 0
+            : amount
+                .max(BigDecimal.ONE)
+                .min(LARGEST_AMOUNT)
+                .setScale(0, RoundingMode.CEILING)
+                .longValue());
   }
 }

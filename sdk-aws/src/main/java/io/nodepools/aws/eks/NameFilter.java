@@ -68,8 +68,17 @@ public abstract class NameFilter {
   }
 
   private static boolean anyMatches(List<String> globs, String name) {
-    return globs.stream()
-        .anyMatch(glob -> name.matches(glob.replace("?", ".").replaceAll("\\*+", ".*")));
+    return globs.stream().anyMatch(glob -> name.matches(expressionOf(glob)));
+  }
+
+  /** Each part between stars takes its first place for good, or many stars would take for ever. */
+  private static String expressionOf(String glob) {
+    String[] parts = glob.replace('?', '.').split("\\*", -1);
+    StringBuilder expression = new StringBuilder(parts[0]);
+    for (int at = 1; at < parts.length; at++) {
+      expression.append(at < parts.length - 1 ? "(?>.*?" + parts[at] + ")" : ".*" + parts[at]);
+    }
+    return expression.toString();
   }
 
   /** Builds a {@link NameFilter}. */

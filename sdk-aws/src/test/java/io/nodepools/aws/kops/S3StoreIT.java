@@ -9,7 +9,11 @@ import static org.assertj.core.api.Assertions.assertThatCode;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.aws.testing.AwsFront;
 import io.nodepools.aws.testing.Moto;
+import io.nodepools.internal.Json;
+import io.nodepools.testkit.internal.Fixtures;
+import java.io.IOException;
 import java.net.URI;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.SortedMap;
@@ -19,6 +23,7 @@ import java.util.concurrent.Phaser;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -227,5 +232,37 @@ class S3StoreIT extends StoreContract {
 
     assertThat(store.getCluster(CLUSTER).labels()).containsEntry("rival", "won");
     assertThat(store.findInstanceGroup(CLUSTER, "more")).isPresent();
+  }
+
+  /**
+   * The fixture's cluster finds its secrets, which the fingerprint covers, by this bucket's name.
+   */
+  @Test
+  void aFingerprintOfFormat1StillHoldsAndALaterOneIsRefused() throws IOException {
+    s3.createBucket(
+        request ->
+            request
+                .bucket("example-state")
+                .createBucketConfiguration(where -> where.locationConstraint(Moto.REGION)));
+    Path fixture = Fixtures.path("kops-store-1");
+    try (Stream<Path> files = Files.walk(fixture)) {
+      files
+          .filter(Files::isRegularFile)
+          .forEach(
+              file ->
+                  s3.putObject(
+                      request ->
+                          request.bucket("example-state").key(fixture.relativize(file).toString()),
+                      file));
+    }
+    String kept = Json.text(Fixtures.json("kops-kept-1.json"), "fingerprint");
+    Map<String, String> keepers = Map.of("kops", "1.34.1");
+
+    try (KopsStore stored = open("s3://example-state", "")) {
+      ClusterUpdater updater = ClusterUpdater.builder(stored, "prod.example.test").build();
+      assertThat(updater.isDue(kept, keepers)).isFalse();
+      assertThat(Samples.refusal(Code.UNSUPPORTED, () -> updater.isDue("v2:abc", keepers)))
+          .hasMessageContaining("is of format 2");
+    }
   }
 }

@@ -44,8 +44,8 @@ public final class KubemarkSpec {
   /**
    * Reads a file as {@link #parse} reads a text.
    *
-   * @throws NodepoolException with INVALID_ARGUMENT, if it cannot be read, or is not that of a
-   *     hollow node
+   * @throws NodepoolException with CONFIGURATION if it cannot be read, and with INVALID_ARGUMENT if
+   *     it is not that of a hollow node
    */
   public static KubemarkSpec read(Path file) {
     return Checks.argument(
@@ -53,7 +53,8 @@ public final class KubemarkSpec {
           try {
             return of(file.toString(), YamlNode.read(file));
           } catch (IOException e) {
-            throw new IllegalArgumentException("Cannot read " + file + ": " + e, e);
+            throw new NodepoolException(
+                NodepoolException.Code.CONFIGURATION, "Cannot read " + file + ": " + e, e);
           }
         });
   }

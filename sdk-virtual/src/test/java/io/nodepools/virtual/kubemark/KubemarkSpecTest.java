@@ -23,7 +23,9 @@ class KubemarkSpecTest {
     assertThat(KubemarkSpec.read(file)).isEqualTo(KubemarkSpec.parse(MANIFEST));
     assertThatExceptionOfType(NodepoolException.class)
         .isThrownBy(() -> KubemarkSpec.read(folder.resolve("absent.yaml")))
-        .withMessageContaining("absent.yaml");
+        .withMessageContaining("absent.yaml")
+        .extracting(NodepoolException::code)
+        .isEqualTo(NodepoolException.Code.CONFIGURATION);
   }
 
   @Test

@@ -20,7 +20,7 @@ import org.semver4j.Semver;
 /** A kops release channel. */
 public final class Channel {
   private static final int TIMEOUT_MILLIS = 30_000;
-  private static final Pattern BOUND = Pattern.compile("(>=|<)([0-9]+\\.[0-9]+\\.[0-9]+\\S*)");
+  private static final Pattern BOUND = Pattern.compile("(>=|<)([0-9]+\\.[0-9]+\\.[0-9]+\\S{0,64})");
 
   private Channel() {}
 

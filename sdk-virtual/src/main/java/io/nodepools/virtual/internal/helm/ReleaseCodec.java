@@ -9,13 +9,16 @@ import com.google.gson.JsonPrimitive;
 import com.google.gson.stream.JsonReader;
 import io.nodepools.internal.Gzip;
 import io.nodepools.internal.Json;
+import io.nodepools.internal.ReadBudget;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
+import java.io.FilterReader;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.OutputStream;
 import java.io.OutputStreamWriter;
+import java.io.Reader;
 import java.io.UncheckedIOException;
 import java.io.Writer;
 import java.nio.charset.StandardCharsets;
@@ -103,7 +106,8 @@ final class ReleaseCodec {
 
   /** Reads the top-level fields, less the bulky ones that are not {@code wanted}. */
   private static JsonObject parse(byte[] record, Set<String> wanted) throws IOException {
-    try (JsonReader reader = new JsonReader(new InputStreamReader(open(record), UTF_8))) {
+    Unpacked text = new Unpacked(new InputStreamReader(open(record), UTF_8));
+    try (JsonReader reader = new JsonReader(text)) {
       JsonObject json = new JsonObject();
       reader.beginObject();
       while (reader.hasNext()) {
@@ -117,7 +121,9 @@ final class ReleaseCodec {
           // All that is wanted has been read, and the rest need not even be unpacked.
           break;
         } else {
+          text.skipping = true;
           reader.skipValue();
+          text.skipping = false;
         }
       }
       return json;
@@ -130,5 +136,25 @@ final class ReleaseCodec {
 
     InputStream in = new ByteArrayInputStream(record);
     return Gzip.isPacked(record) ? new GZIPInputStream(in, 8192) : in;
+  }
+
+  /** Bounds what is kept of a record, which may unpack to a thousand times its size. */
+  private static final class Unpacked extends FilterReader {
+    private boolean skipping;
+    private long kept;
+
+    Unpacked(Reader text) {
+      super(text);
+    }
+
+    @Override
+    public int read(char[] buffer, int offset, int length) throws IOException {
+      if (kept > ReadBudget.BYTES) {
+        throw new IOException("it unpacks past the limit of 8 MiB");
+      }
+      int count = super.read(buffer, offset, length);
+      kept += skipping ? 0 : Math.max(count, 0);
+      return count;
+    }
   }
 }

@@ -24,18 +24,12 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /**
  * Moves the pods on the kubelet's nodes through their lives. Only pods that need something are
  * remembered, and each write is tied to the version seen, so a stale one is simply refused.
  */
 final class PodRunner implements Watch.Handler<PodRunner.Task> {
-  private static final Pattern DURATION_PART =
-      Pattern.compile("([0-9]{1,9}(?:\\.[0-9]{1,9})?)(ms|s|m|h)");
-  private static final Map<String, Long> MILLIS =
-      Map.of("ms", 1L, "s", 1000L, "m", 60_000L, "h", 3_600_000L);
 
   enum Need {
     START,
@@ -210,15 +204,6 @@ final class PodRunner implements Watch.Handler<PodRunner.Task> {
    * Reads a duration such as {@code 1m30s}. Anything else counts as no hint, as it does in kwok.
    */
   private static Optional<Duration> hinted(JsonObject pod, String annotation) {
-    String text = Json.text(pod, "metadata", "annotations", annotation);
-    Matcher part = DURATION_PART.matcher(text);
-    double millis = 0;
-    for (int at = 0; at < text.length(); at = part.end()) {
-      if (!part.region(at, text.length()).lookingAt()) {
-        return Optional.empty();
-      }
-      millis += Double.parseDouble(part.group(1)) * MILLIS.getOrDefault(part.group(2), 0L);
-    }
-    return text.isEmpty() ? Optional.empty() : Optional.of(Duration.ofMillis((long) millis));
+    return Durations.tryParse(Json.text(pod, "metadata", "annotations", annotation));
   }
 }

@@ -109,9 +109,14 @@ final class KubeletCommand {
     return found.group(1).replace("\"", "").replace("'", "");
   }
 
-  /** Takes in the blank before the flag, unless that is a line break which a script needs. */
+  /**
+   * Takes in the blank before the flag, unless that is a line break which a script needs. The value
+   * is one word of the shell, which may be quoted in parts.
+   */
   private static Pattern flag(String name) {
     return Pattern.compile(
-        "(?:^|[ \\t]|(?<=\\n))--" + name + "(?:=|[ \\t]+)(\"[^\"]*\"|'[^']*'|[^\\s;&|<>\\\\]*)");
+        "(?:^|[ \\t]|(?<=\\n))--"
+            + name
+            + "(?:=|[ \\t]+)((?:\"[^\"]*\"|'[^']*'|[^\\s;&|<>\\\\])*+)");
   }
 }

@@ -34,7 +34,7 @@ public final class KopsProgram {
   private static final int LINES_IN_ERROR = 12;
   private static final int LINE_LENGTH_IN_ERROR = 500;
   private static final Pattern VERSION =
-      Pattern.compile("[0-9]{1,4}\\.[0-9]{1,4}\\.[0-9]{1,4}(?:-[0-9A-Za-z.]+)?");
+      Pattern.compile("[0-9]{1,4}\\.[0-9]{1,4}\\.[0-9]{1,4}(?:-[0-9A-Za-z.]{1,64})?");
   private static final Pattern SECRET_NAME = Pattern.compile(".*(SECRET|TOKEN|PASSWORD).*");
   private static final int SHORTEST_SECRET = 6;
 

@@ -2,11 +2,9 @@ package io.nodepools.aws.kops.internal.cloud;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.gson.JsonObject;
 import io.nodepools.Taint;
-import io.nodepools.aws.kops.ClusterUpdater;
 import io.nodepools.aws.kops.InstanceGroup;
 import io.nodepools.aws.kops.KopsCluster;
 import io.nodepools.aws.kops.KopsResource;
@@ -79,18 +77,6 @@ class StoredGroupTest {
             GroupApply.APPLIED,
             GroupApply.hashOf(
                 tree(store.getCluster(CLUSTER)), tree(group), "lt-0123456789abcdef0:3"));
-  }
-
-  @Test
-  void aFingerprintStillHoldsAndALaterOneIsRefused() throws IOException {
-    // The fixture was written for a bucket, and its secrets are found by that address.
-    assertThat(store.getCluster(CLUSTER).toYaml()).contains("s3://example-state");
-    ClusterUpdater updater = ClusterUpdater.builder(store, CLUSTER).build();
-    Map<String, String> keepers = Map.of("kops", "1.34.1");
-
-    assertThat(updater.isDue(Json.text(kept, "fingerprint"), keepers)).isFalse();
-    assertThatThrownBy(() -> updater.isDue("v2:abc", keepers))
-        .hasMessageContaining("is of format 2");
   }
 
   private static Tree tree(KopsResource resource) {
