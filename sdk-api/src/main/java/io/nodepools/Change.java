@@ -6,6 +6,7 @@ import io.nodepools.internal.Checks;
 import io.nodepools.internal.engine.Goal;
 import io.nodepools.internal.engine.Request;
 import java.util.Collection;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One change to one pool, to be planned or applied. Targets are absolute, so applying a change
@@ -35,10 +36,13 @@ public final class Change<S> {
 
   /** Changes labels and taints in place. Nodes that gain a NoExecute taint are drained first. */
   public static <S> Change<S> update(String pool, UpdateOptions options) {
-    return of(pool, new Goal.Update<>(options));
+    return of(pool, new Goal.Update<>(requireNonNull(options, "options")));
   }
 
-  /** Changes the spec, and replaces in batches the nodes that no longer match it. */
+  /**
+   * Changes the spec, and replaces in batches the nodes that no longer match it. A spec that names
+   * no Kubernetes version keeps the pool's.
+   */
   public static <S> Change<S> updateSpec(String pool, S spec) {
     return of(pool, new Goal.UpdateSpec<>(requireNonNull(spec, "spec")));
   }
@@ -61,7 +65,7 @@ public final class Change<S> {
 
   /** Sets those of the bounds and the desired count that the options name, and keeps the rest. */
   public static <S> Change<S> scale(String pool, ScaleOptions options) {
-    return of(pool, new Goal.Resize<>(options));
+    return of(pool, new Goal.Resize<>(requireNonNull(options, "options")));
   }
 
   /**
@@ -74,7 +78,7 @@ public final class Change<S> {
 
   /** Changes the version, and replaces in batches the nodes that are outdated. */
   public static <S> Change<S> upgrade(String pool, UpgradeOptions options) {
-    return of(pool, new Goal.Upgrade<>(options));
+    return of(pool, new Goal.Upgrade<>(requireNonNull(options, "options")));
   }
 
   /** Replaces every node, in batches. If an earlier such call failed, this finishes that one. */
@@ -99,7 +103,7 @@ public final class Change<S> {
 
   /** Lifts cordons, and withdraws the marks of a change that was left unfinished. */
   public static <S> Change<S> uncordon(String pool, UncordonScope scope) {
-    return of(pool, new Goal.Uncordon<>(scope));
+    return of(pool, new Goal.Uncordon<>(requireNonNull(scope, "scope")));
   }
 
   /** Drains and deletes a pool. Deleting an absent pool succeeds. */
@@ -119,7 +123,7 @@ public final class Change<S> {
 
   /** Returns this upgrade, replacement or spec update with another pace or health gate. */
   public <T extends S> Change<T> withRollout(RolloutOptions options) {
-    return narrowed(request.withRollout(options));
+    return narrowed(request.withRollout(requireNonNull(options, "options")));
   }
 
   /** The name of the pool. */
@@ -138,7 +142,17 @@ public final class Change<S> {
   }
 
   @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Change<?> change && request.equals(change.request);
+  }
+
+  @Override
+  public int hashCode() {
+    return request.hashCode();
+  }
+
+  @Override
   public String toString() {
-    return request.title();
+    return request.title() + (request.drain().isEmpty() ? ", without a drain" : "");
   }
 }

@@ -1,5 +1,7 @@
 package io.nodepools;
 
+import static java.util.Objects.requireNonNull;
+
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.engine.NodeEngine;
 import io.nodepools.internal.port.ClusterPort;
@@ -46,7 +48,10 @@ public abstract class Cluster implements AutoCloseable {
     return engine.nodes(nodes);
   }
 
-  /** Cordons and empties the nodes that match a label selector, also those that join meanwhile. */
+  /**
+   * Cordons and empties the nodes that match a label selector, also those that join meanwhile. One
+   * that matches no node is a warning, but is {@code NOT_FOUND} if it looks like a node's name.
+   */
   public final Result drain(String selector, DrainOptions options) {
     return drain(
         Checks.argument(() -> NodeSelection.matching(selector)), options, RunOptions.defaults());
@@ -85,7 +90,7 @@ public abstract class Cluster implements AutoCloseable {
 
   /** Lifts cordons on the selected nodes. */
   public final Result uncordon(NodeSelection nodes, UncordonScope scope, RunOptions run) {
-    return engine.apply(new NodeEngine.UncordonJob(nodes, scope), run);
+    return engine.apply(new NodeEngine.UncordonJob(nodes, requireNonNull(scope, "scope")), run);
   }
 
   /**
@@ -104,7 +109,7 @@ public abstract class Cluster implements AutoCloseable {
 
   /** Works out what an uncordon would do, without writing anything. */
   public final Plan planUncordon(NodeSelection nodes, UncordonScope scope) {
-    return engine.plan(new NodeEngine.UncordonJob(nodes, scope));
+    return engine.plan(new NodeEngine.UncordonJob(nodes, requireNonNull(scope, "scope")));
   }
 
   /** Carries out a plan made by this class, unless it is stale. */

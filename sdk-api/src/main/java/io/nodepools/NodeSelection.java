@@ -5,6 +5,7 @@ import io.nodepools.internal.LabelSelector;
 import io.nodepools.internal.Text;
 import java.util.Collection;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -37,6 +38,18 @@ public final class NodeSelection {
   /** The names; empty if nodes are selected by labels. */
   public List<String> names() {
     return names;
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof NodeSelection selection
+        && Objects.equals(selector, selection.selector)
+        && names.equals(selection.names);
+  }
+
+  @Override
+  public int hashCode() {
+    return Objects.hash(selector, names);
   }
 
   @Override

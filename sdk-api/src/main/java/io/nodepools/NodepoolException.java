@@ -107,7 +107,7 @@ public final class NodepoolException extends RuntimeException {
     return reason;
   }
 
-  /** What stood in the way. The message shows the first ten. */
+  /** What stood in the way. The message shows the first ten; serialization keeps only that. */
   public List<Blocker> blockers() {
     return blockers == null ? List.of() : blockers;
   }

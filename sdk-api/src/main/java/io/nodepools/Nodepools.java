@@ -1,5 +1,7 @@
 package io.nodepools;
 
+import static java.util.Objects.requireNonNull;
+
 import io.nodepools.autoscale.CloudProvider;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.autoscale.ProviderBuilder;
@@ -31,6 +33,7 @@ public final class Nodepools<S> implements AutoCloseable {
 
   /** Puts the engine over a driver, which it then owns; for authors of backends. */
   public static <S> Nodepools<S> of(NodepoolDriver<S> driver, Cluster cluster, LockOptions lock) {
+    requireNonNull(lock, "lock");
     return new Nodepools<>(new PoolEngine<>(driver, ClusterPort.of(cluster), lock));
   }
 

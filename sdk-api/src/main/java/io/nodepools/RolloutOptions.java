@@ -90,6 +90,8 @@ public abstract class RolloutOptions {
 
     Builder addHealthCheck(HealthCheck check);
 
+    Builder healthChecks(Iterable<? extends HealthCheck> healthChecks);
+
     Builder healthPasses(int passes);
 
     Builder healthInterval(Duration interval);

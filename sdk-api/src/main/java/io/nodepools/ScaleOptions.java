@@ -8,7 +8,8 @@ import org.immutables.value.Value;
 
 /**
  * The parts of a pool's size to change. The rest keep their live values, except that a desired
- * count which is not given moves into the new bounds. What an autoscaler did is thus not undone.
+ * count which is not given moves into the new bounds. What an autoscaler did is thus not undone. A
+ * desired count alone acts as {@link Change#scale(String, int)} does.
  */
 @Value.Immutable
 @ValueStyle

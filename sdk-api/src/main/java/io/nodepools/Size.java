@@ -25,7 +25,10 @@ public final class Size {
     return new Size(desired, desired, desired);
   }
 
-  /** Returns a size that can be scaled between {@code min} and {@code max}. */
+  /**
+   * Returns a size that can be scaled between {@code min} and {@code max}. Equal bounds are no
+   * range: they give a pinned size.
+   */
   public static Size of(int min, int desired, int max) {
     return new Size(min, desired, max);
   }

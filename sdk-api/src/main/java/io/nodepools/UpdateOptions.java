@@ -81,11 +81,15 @@ public abstract class UpdateOptions {
 
     Builder addRemovedLabel(String key);
 
+    Builder removedLabels(Iterable<String> removedLabels);
+
     Builder addTaint(Taint taint);
 
     Builder taints(Iterable<? extends Taint> taints);
 
     Builder addRemovedTaint(String key);
+
+    Builder removedTaints(Iterable<String> removedTaints);
 
     UpdateOptions build();
   }

@@ -2,6 +2,7 @@ package io.nodepools;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatNullPointerException;
 
 import io.nodepools.internal.KubernetesVersion;
 import java.time.Duration;
@@ -143,5 +144,20 @@ class ValuesTest {
         .hasMessageContainingAll("pod a/p9: no room", "and 2 more")
         .hasMessageNotContaining("p10");
     assertThat(failure.blockers()).isEqualTo(blockers);
+  }
+
+  @Test
+  void aChangeIsAValueThatShowsAWaivedDrain() {
+    assertThat(Change.scale("web", 2))
+        .isEqualTo(Change.scale("web", 2))
+        .hasSameHashCodeAs(Change.scale("web", 2))
+        .isNotEqualTo(Change.scale("web", 2).withoutDrain());
+    assertThat(Change.delete("web").withoutDrain()).hasToString("delete pool web, without a drain");
+    assertThat(NodeSelection.matching("a=b"))
+        .isEqualTo(NodeSelection.matching("a=b"))
+        .isNotEqualTo(NodeSelection.matching("a=c"));
+    assertThatNullPointerException()
+        .isThrownBy(() -> Change.uncordon("web", null))
+        .withMessage("scope");
   }
 }

@@ -48,7 +48,11 @@ public abstract class PriceTable {
   public interface Builder {
     Builder putMachinePrice(String machineType, BigDecimal perHour);
 
+    Builder machinePrices(Map<String, ? extends BigDecimal> machinePrices);
+
     Builder putResourcePrice(String resource, BigDecimal perHour);
+
+    Builder resourcePrices(Map<String, ? extends BigDecimal> resourcePrices);
 
     PriceTable build();
   }

@@ -4,16 +4,21 @@ import io.nodepools.internal.Checks;
 import io.nodepools.internal.ValueStyle;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.immutables.value.Value;
 
 /**
- * The least and the most of each resource that the whole cluster may have: {@code cpu} in cores,
- * {@code memory} in bytes, and any other, such as {@code nvidia.com/gpu}, as a count.
+ * The least and the most of each resource that the whole cluster may have: {@code memory} in bytes,
+ * and any other, such as {@code nvidia.com/gpu}, as a count. CPU has methods of its own, since
+ * nodes count it in millicores and a limit in that unit would be no limit.
  */
 @Value.Immutable
 @ValueStyle
 public abstract class ResourceLimiter {
+  private static final String CPU = "cpu";
+
   ResourceLimiter() {}
 
   /** Starts with no limits. */
@@ -21,27 +26,37 @@ public abstract class ResourceLimiter {
     return ImmutableResourceLimiter.builder();
   }
 
-  /** The amounts that deleting nodes must leave. */
+  /** The cores that deleting nodes must leave. */
+  public abstract OptionalLong minCores();
+
+  /** The cores that increases must not pass. */
+  public abstract OptionalLong maxCores();
+
+  /** The amounts of other resources that deleting nodes must leave. */
   public abstract Map<String, Long> minimums();
 
-  /** The amounts that increases must not pass. */
+  /** The amounts of other resources that increases must not pass. */
   public abstract Map<String, Long> maximums();
 
-  /** The minimum of a resource; 0 if it has none. */
+  /** The minimum of a resource, that of {@code cpu} in cores; 0 if it has none. */
   public final long min(String resource) {
-    return minimums().getOrDefault(resource, 0L);
+    return resource.equals(CPU) ? minCores().orElse(0) : minimums().getOrDefault(resource, 0L);
   }
 
-  /** The maximum of a resource; {@link Long#MAX_VALUE} if it has none. */
+  /**
+   * The maximum of a resource, that of {@code cpu} in cores; {@link Long#MAX_VALUE} if it has none.
+   */
   public final long max(String resource) {
-    return maximums().getOrDefault(resource, Long.MAX_VALUE);
+    return resource.equals(CPU)
+        ? maxCores().orElse(Long.MAX_VALUE)
+        : maximums().getOrDefault(resource, Long.MAX_VALUE);
   }
 
   /** The resources that have a maximum or a minimum above 0, sorted. */
   public final List<String> resources() {
-    return Stream.concat(
-            minimums().keySet().stream().filter(resource -> min(resource) > 0),
-            maximums().keySet().stream())
+    return Stream.of(Set.of(CPU), minimums().keySet(), maximums().keySet())
+        .flatMap(Set::stream)
+        .filter(resource -> min(resource) > 0 || max(resource) < Long.MAX_VALUE)
         .distinct()
         .sorted()
         .toList();
@@ -54,6 +69,14 @@ public abstract class ResourceLimiter {
 
   @Value.Check
   void check() {
+    Checks.that(
+        !minimums().containsKey(CPU) && !maximums().containsKey(CPU),
+        "resource",
+        CPU,
+        "is limited by minCores and maxCores");
+    Checks.notNegative("minCores", min(CPU));
+    Checks.notNegative("maxCores", max(CPU));
+    Checks.that(min(CPU) <= max(CPU), "minCores", min(CPU), "must not be above " + max(CPU));
     maximums()
         .forEach(
             (resource, max) -> {
@@ -72,9 +95,17 @@ public abstract class ResourceLimiter {
 
   /** Builds a {@link ResourceLimiter}. */
   public interface Builder {
+    Builder minCores(long cores);
+
+    Builder maxCores(long cores);
+
     Builder putMinimum(String resource, long amount);
 
+    Builder minimums(Map<String, ? extends Long> minimums);
+
     Builder putMaximum(String resource, long amount);
+
+    Builder maximums(Map<String, ? extends Long> maximums);
 
     ResourceLimiter build();
   }

@@ -39,12 +39,12 @@ public final class KubeCluster extends Cluster {
 
   /** Connects with the current context of a kubeconfig file. */
   public static KubeCluster fromKubeconfig(Path file) {
-    return builder().kubeconfig(file).build();
+    return builder().addKubeconfig(file).build();
   }
 
   /** Connects with the named context of a kubeconfig file. */
   public static KubeCluster fromKubeconfig(Path file, String context) {
-    return builder().kubeconfig(file).context(context).build();
+    return builder().addKubeconfig(file).context(context).build();
   }
 
   /**
@@ -108,7 +108,7 @@ public final class KubeCluster extends Cluster {
     private Builder() {}
 
     /** Adds a kubeconfig file, which must exist. Where files disagree, the first one wins. */
-    public Builder kubeconfig(Path file) {
+    public Builder addKubeconfig(Path file) {
       files.add(requireNonNull(file, "kubeconfig"));
       return this;
     }

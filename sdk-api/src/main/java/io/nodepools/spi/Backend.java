@@ -29,6 +29,14 @@ public interface Backend<S> {
   /** Describes the nodes that a spec gives. */
   NodeShape shape(S spec);
 
+  /**
+   * Returns the spec with this Kubernetes version, if specs hold one. The fake follows upgrades by
+   * it.
+   */
+  default S atVersion(S spec, String kubernetesVersion) {
+    return spec;
+  }
+
   /** What {@link Summary#details} gives on the fake for a pool with these settings. */
   default Optional<Object> details(NodepoolOptions<S> pool) {
     return Optional.empty();

@@ -54,7 +54,11 @@ public abstract class NodeEdit {
 
     Builder putAnnotation(String key, String value);
 
+    Builder annotations(Map<String, ? extends String> annotations);
+
     Builder addRemovedAnnotation(String key);
+
+    Builder removedAnnotations(Iterable<String> removedAnnotations);
 
     Builder update(UpdateOptions update);
 

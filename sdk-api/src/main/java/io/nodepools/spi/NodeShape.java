@@ -20,7 +20,7 @@ public abstract class NodeShape {
   }
 
   /** Starts the shape of a machine that is known by its size alone. */
-  public static Builder of(int cores, int memoryGiB, int pods) {
+  public static Builder builder(int cores, int memoryGiB, int pods) {
     return builder()
         .putAllocatable("cpu", cores * 1000L)
         .putAllocatable("memory", (long) memoryGiB << 30)
@@ -52,11 +52,15 @@ public abstract class NodeShape {
   public interface Builder {
     Builder putAllocatable(String resource, long amount);
 
+    Builder allocatable(Map<String, ? extends Long> allocatable);
+
     Builder putLabel(String key, String value);
 
-    Builder putAllLabels(Map<String, ? extends String> labels);
+    Builder labels(Map<String, ? extends String> labels);
 
     Builder addTaint(Taint taint);
+
+    Builder taints(Iterable<? extends Taint> taints);
 
     Builder kubernetesVersion(String version);
 

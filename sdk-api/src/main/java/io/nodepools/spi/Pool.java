@@ -89,7 +89,7 @@ public interface Pool<S> {
   /** Changes labels and taints, on the pool and on its running nodes. */
   List<Step> update(UpdateOptions options);
 
-  /** Changes the spec for new nodes. */
+  /** Changes the spec for new nodes. One that names no version keeps the pool's. */
   TemplateChange updateSpec(S spec);
 
   /** Changes the version for new nodes. */

@@ -64,7 +64,7 @@ class WireTest {
             + "'}}]}";
     cluster =
         KubeCluster.builder()
-            .kubeconfig(Files.writeString(directory.resolve("config"), config))
+            .addKubeconfig(Files.writeString(directory.resolve("config"), config))
             .requestTimeout(Duration.ofSeconds(2))
             .build();
   }

@@ -223,7 +223,7 @@ public final class AwsConnection implements AutoCloseable {
      * Uses the caller's blocking client for its service, and never closes it. Unless they are
      * named, the region and the credentials for the other services are those of the first client.
      */
-    public Builder client(AwsClient client) {
+    public Builder addClient(AwsClient client) {
       clients.add(requireNonNull(client, "client"));
       return this;
     }

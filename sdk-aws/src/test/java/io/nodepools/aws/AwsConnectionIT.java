@@ -77,7 +77,7 @@ class AwsConnectionIT {
   @Test
   void aClientThatIsHandedInSetsTheRegionAndStaysOpen() {
     Ec2Client theirs = aws.client(Ec2Client.class);
-    try (AwsConnection borrowing = AwsConnection.builder().client(theirs).build()) {
+    try (AwsConnection borrowing = AwsConnection.builder().addClient(theirs).build()) {
       assertThat(borrowing.region().id()).isEqualTo(Moto.REGION);
       assertThat(borrowing.client(Ec2Client.class)).isSameAs(theirs);
       assertThatThrownBy(() -> borrowing.client(EksClient.class))

@@ -160,6 +160,8 @@ public abstract class ClusterSpec {
 
     Builder kubesprayRelease(String release);
 
+    Builder kubesprayRelease(Optional<String> release);
+
     Builder cni(String plugin);
 
     Builder podCidr(String range);
@@ -172,6 +174,8 @@ public abstract class ClusterSpec {
 
     Builder imageRepository(String repository);
 
+    Builder imageRepository(Optional<String> repository);
+
     Builder putFeatureGate(String name, boolean enabled);
 
     Builder featureGates(Map<String, ? extends Boolean> gates);
@@ -182,11 +186,15 @@ public abstract class ClusterSpec {
 
     Builder controlPlaneAddress(String address);
 
+    Builder controlPlaneAddress(Optional<String> address);
+
     Builder controlPlanePort(int port);
 
     Builder kubeVip(boolean start);
 
     Builder loadBalancerDomainName(String name);
+
+    Builder loadBalancerDomainName(Optional<String> name);
 
     Builder addCertSan(String nameOrAddress);
 

@@ -60,12 +60,14 @@ public abstract class ClusterStatus {
     return conditions().stream()
         .filter(condition -> condition.type() == type)
         .findFirst()
-        .orElseThrow();
+        .orElseThrow(() -> new IllegalStateException("This status was built without " + type));
   }
 
   /** Builds a {@link ClusterStatus}. */
   public interface Builder {
     Builder addCondition(ClusterCondition condition);
+
+    Builder conditions(Iterable<? extends ClusterCondition> conditions);
 
     Builder machines(Iterable<? extends MachineStatus> machines);
 

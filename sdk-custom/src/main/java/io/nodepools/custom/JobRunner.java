@@ -75,7 +75,11 @@ public abstract class JobRunner {
 
     Builder addImagePullSecret(String name);
 
+    Builder imagePullSecrets(Iterable<String> imagePullSecrets);
+
     Builder putNodeSelector(String key, String value);
+
+    Builder nodeSelector(Map<String, ? extends String> nodeSelector);
 
     Builder startTimeout(Duration timeout);
 

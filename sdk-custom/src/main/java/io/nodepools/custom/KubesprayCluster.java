@@ -22,6 +22,7 @@ import io.nodepools.internal.SystemTime;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.spi.Backend;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -186,8 +187,8 @@ public final class KubesprayCluster {
   public static final class Builder {
     private final String name;
     private @Nullable Runner runner;
-    private @Nullable Function<Optional<LockOptions>, StateStore> store;
-    private Optional<LockOptions> lock = Optional.empty();
+    private @Nullable Function<LockOptions, StateStore> store;
+    private LockOptions lock = LockOptions.defaults();
 
     private Builder(String name) {
       this.name = name;
@@ -210,13 +211,12 @@ public final class KubesprayCluster {
       requireNonNull(directory, "directory");
       store =
           options -> {
-            LockOptions given = options.orElse(LockOptions.defaults());
             Checks.that(
-                given.equals(LockOptions.builder().holder(given.holder()).build()),
-                "lock",
-                given,
-                "can only name the holder: a directory is locked by the operating system");
-            return new DirectoryStore(directory, name, given.holder());
+                options.expiry().equals(LockOptions.defaults().expiry()),
+                "lockExpiry",
+                options.expiry(),
+                "does not apply: a directory is locked by the operating system");
+            return new DirectoryStore(directory, name, options.holder());
           };
       return this;
     }
@@ -227,21 +227,22 @@ public final class KubesprayCluster {
       store =
           options ->
               new KubeStore(
-                  management,
-                  namespace,
-                  name,
-                  options.orElse(LockOptions.builder().namespace(namespace).build()));
+                  management, namespace, name, options.toBuilder().namespace(namespace).build());
       return this;
     }
 
-    /** Sets the lock, which cannot be off. By default it is beside the state. */
-    public Builder lock(LockOptions options) {
-      Checks.that(
-          options.enabled(),
-          "lock",
-          options,
-          "cannot be off: two runs at once would wreck the cluster");
-      lock = Optional.of(options);
+    /**
+     * Sets the name that other callers see while this one holds the lock. The lock is always beside
+     * the state, and cannot be off: two runs at once would wreck the cluster.
+     */
+    public Builder lockHolder(String holder) {
+      lock = lock.toBuilder().holder(holder).build();
+      return this;
+    }
+
+    /** Sets how long a dead holder's lock lasts, for state in a cluster; 60 seconds by default. */
+    public Builder lockExpiry(Duration expiry) {
+      lock = lock.toBuilder().expiry(expiry).build();
       return this;
     }
 

@@ -57,6 +57,8 @@ public abstract class KubespraySpec {
 
     Builder kubernetesVersion(String version);
 
+    Builder kubernetesVersion(Optional<String> version);
+
     Builder variables(Variables variables);
 
     KubespraySpec build();

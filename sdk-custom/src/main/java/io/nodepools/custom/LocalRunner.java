@@ -48,6 +48,8 @@ public abstract class LocalRunner {
 
     Builder putEnvironment(String name, String value);
 
+    Builder environment(Map<String, ? extends String> environment);
+
     LocalRunner build();
   }
 }

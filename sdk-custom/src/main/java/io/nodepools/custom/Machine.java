@@ -58,7 +58,10 @@ public abstract class Machine {
     return Variables.none();
   }
 
-  /** Returns a builder that starts from this machine. */
+  /**
+   * Returns a builder that starts from this machine. The name stays: a copy under another one would
+   * still have this machine's addresses.
+   */
   public final Builder toBuilder() {
     return ImmutableMachine.builder().from(this);
   }
@@ -70,15 +73,18 @@ public abstract class Machine {
 
   /** Builds a {@link Machine}. */
   public interface Builder {
-    Builder name(String name);
 
     Builder publicAddress(String address);
 
     Builder privateAddress(String address);
 
+    Builder privateAddress(Optional<String> address);
+
     Builder ssh(SshAccess access);
 
     Builder hostKey(String key);
+
+    Builder hostKey(Optional<String> key);
 
     Builder putLabel(String key, String value);
 

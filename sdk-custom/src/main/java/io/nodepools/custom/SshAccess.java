@@ -59,11 +59,17 @@ public abstract class SshAccess {
   public interface Builder {
     Builder user(String user);
 
+    Builder user(Optional<String> user);
+
     Builder port(int port);
 
     Builder key(SshKey key);
 
+    Builder key(Optional<? extends SshKey> key);
+
     Builder bastion(Bastion bastion);
+
+    Builder bastion(Optional<? extends Bastion> bastion);
 
     Builder skipHostKeyCheck(boolean skip);
 

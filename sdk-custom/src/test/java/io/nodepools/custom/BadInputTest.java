@@ -4,11 +4,11 @@ import static io.nodepools.custom.FakeSite.failure;
 import static io.nodepools.custom.FakeSite.spec;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
-import io.nodepools.LockOptions;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.RunOptions;
 import java.net.URI;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -211,8 +211,14 @@ class BadInputTest {
         .isThrownBy(builder::build)
         .withMessageContaining("runner must be set");
     assertThatIllegalArgumentException()
-        .isThrownBy(() -> builder.lock(LockOptions.withoutLock()))
-        .withMessageContaining("cannot be off");
+        .isThrownBy(
+            () ->
+                KubesprayCluster.builder("prod")
+                    .runner(LocalRunner.in(Path.of("kubespray")))
+                    .stateIn(Path.of("state"))
+                    .lockExpiry(Duration.ofMinutes(5))
+                    .build())
+        .withMessageContaining("a directory is locked by the operating system");
     failure(
         Code.CONFIGURATION,
         "has no cluster.yml",

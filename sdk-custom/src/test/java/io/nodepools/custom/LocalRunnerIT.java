@@ -32,6 +32,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.FutureTask;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -166,20 +167,21 @@ class LocalRunnerIT {
             .hostKey(jump.hostKey().orElseThrow())
             .build();
     Machine unknown = lab.machine("unknown");
-    Machine.Builder withoutHostKey =
-        Machine.builder("unknown")
-            .publicAddress(unknown.publicAddress())
-            .ssh(unknown.ssh())
-            .variables(unknown.variables());
+    Function<String, Machine.Builder> withoutHostKey =
+        name ->
+            Machine.builder(name)
+                .publicAddress(unknown.publicAddress())
+                .ssh(unknown.ssh())
+                .variables(unknown.variables());
     List<Machine> machines =
         List.of(
             jump,
             lab.machine("off"),
             lab.machine("locked", SshKey.inFile(lab.refusedKey())),
             lab.machine("impostor").toBuilder().hostKey(strangeHostKey).build(),
-            withoutHostKey.build(),
+            withoutHostKey.apply("unknown").build(),
             withoutHostKey
-                .name("unchecked")
+                .apply("unchecked")
                 .ssh(unknown.ssh().toBuilder().skipHostKeyCheck(true).build())
                 .build(),
             behind(bastion, lab.machine("inner")),

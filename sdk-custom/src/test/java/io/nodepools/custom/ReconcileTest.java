@@ -164,7 +164,12 @@ class ReconcileTest extends OnFakeMachines {
     site.given(spec("w1"));
 
     cluster.reconcile(
-        FakeSite.changing(spec(), "w1", machine -> machine.name("renamed")).toBuilder()
+        FakeSite.changing(
+                spec(),
+                "w1",
+                machine ->
+                    Machine.builder("renamed").publicAddress(machine.build().publicAddress()))
+            .toBuilder()
             .pools(List.of(web("renamed").build()))
             .build());
 

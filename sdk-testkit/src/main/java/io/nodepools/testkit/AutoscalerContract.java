@@ -164,7 +164,7 @@ public abstract class AutoscalerContract<S> {
             .sum();
     long coresOfTwo = (now + each + 999) / 1000;
 
-    assertThat(race(ResourceLimiter.builder().putMaximum("cpu", coresOfTwo).build()))
+    assertThat(race(ResourceLimiter.builder().maxCores(coresOfTwo).build()))
         .singleElement()
         .asString()
         .contains("of cpu, and its maximum is " + coresOfTwo);

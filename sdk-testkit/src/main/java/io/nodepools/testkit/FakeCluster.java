@@ -15,6 +15,7 @@ import io.nodepools.testkit.internal.World;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.EnumSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -71,14 +72,19 @@ public final class FakeCluster extends Cluster {
     world.change(() -> world.setJoinDelay(delay));
   }
 
-  /** Adds a ready node of the default {@link FakeSpec} that belongs to no pool. */
+  /**
+   * Adds a ready node of the default {@link FakeSpec} that belongs to no pool. As a kubelet would,
+   * it labels the node with its name, in {@code kubernetes.io/hostname}.
+   */
   public void addNode(String name, Map<String, String> labels) {
     Checks.nodeNames(List.of(name));
     Checks.labels("labels", labels);
+    Map<String, String> all = new LinkedHashMap<>(labels);
+    all.putIfAbsent("kubernetes.io/hostname", name);
     ClusterNode.Builder node =
         ClusterNode.builder()
             .name(name)
-            .labels(labels)
+            .labels(all)
             .allocatable(FakeSpec.defaults().shape().allocatable());
     world.change(() -> world.addNode(node, null));
   }

@@ -57,6 +57,11 @@ public abstract class FakeSpec {
       }
 
       @Override
+      public FakeSpec atVersion(FakeSpec spec, String kubernetesVersion) {
+        return spec.toBuilder().kubernetesVersion(kubernetesVersion).build();
+      }
+
+      @Override
       public void checkName(String name) {
         Checks.dnsLabel("name", name, 52);
       }
@@ -85,7 +90,7 @@ public abstract class FakeSpec {
   public abstract Optional<String> kubernetesVersion();
 
   final NodeShape shape() {
-    return NodeShape.of(cpu(), memoryGiB(), maxPods())
+    return NodeShape.builder(cpu(), memoryGiB(), maxPods())
         .kubernetesVersion(kubernetesVersion())
         .build();
   }
@@ -112,6 +117,8 @@ public abstract class FakeSpec {
     Builder maxPods(int pods);
 
     Builder kubernetesVersion(String version);
+
+    Builder kubernetesVersion(Optional<String> version);
 
     FakeSpec build();
   }

@@ -18,7 +18,10 @@ public abstract class NodepoolContract<S> {
   /** The pools under test; the same object throughout one test. */
   protected abstract Nodepools<S> pools();
 
-  /** The cluster that their nodes join. */
+  /**
+   * The cluster that their nodes join, each with its name in the label {@code
+   * kubernetes.io/hostname}.
+   */
   protected abstract Cluster cluster();
 
   /** That cluster's workloads. */

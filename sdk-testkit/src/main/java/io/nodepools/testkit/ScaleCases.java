@@ -33,6 +33,9 @@ abstract class ScaleCases<S> extends ContractFixture<S> {
       assertInService(size);
     }
     assertThat(pools().scale(pool, 1).changed()).isFalse();
+    assertThat(
+            pools().plan(Change.scale(pool, ScaleOptions.builder().desired(2).build())).blockers())
+        .isEmpty();
   }
 
   @Test
@@ -65,8 +68,9 @@ abstract class ScaleCases<S> extends ContractFixture<S> {
         "bounds of 1 to 5",
         () -> pools().scale(pool, ScaleOptions.builder().min(6).build()));
 
-    assertThat(pools().scale(pool, ScaleOptions.builder().max(1).build()).removedNodes())
-        .hasSize(1);
+    Result narrowed = pools().scale(pool, ScaleOptions.builder().max(1).build());
+    assertThat(narrowed.removedNodes()).hasSize(1);
+    assertThat(narrowed.warnings()).anyMatch(warning -> warning.contains("pins the pool"));
     assertThat(summary().size()).isEqualTo(Size.of(1));
     assertInService(1);
   }

@@ -153,7 +153,11 @@ public abstract class Workload {
 
     Builder putNodeSelector(String key, String value);
 
+    Builder nodeSelector(Map<String, ? extends String> nodeSelector);
+
     Builder addToleratedTaint(String key);
+
+    Builder toleratedTaints(Iterable<String> toleratedTaints);
 
     Builder startDelay(Duration delay);
 

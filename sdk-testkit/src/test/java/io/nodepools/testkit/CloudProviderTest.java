@@ -221,7 +221,7 @@ class CloudProviderTest extends OnTheFake {
     ResourceLimiter limits =
         ResourceLimiter.builder()
             .putMinimum("memory", 32L << 30)
-            .putMinimum("cpu", 0)
+            .minCores(0)
             .putMaximum("nvidia.com/gpu", 0)
             .build();
     NodeGroup group =
@@ -242,9 +242,11 @@ class CloudProviderTest extends OnTheFake {
     assertThat(limits.resources()).containsExactly("memory", "nvidia.com/gpu");
     assertThat(limits.max("cpu")).isEqualTo(Long.MAX_VALUE);
     assertThatIllegalArgumentException()
-        .isThrownBy(
-            () -> ResourceLimiter.builder().putMinimum("cpu", 2).putMaximum("cpu", 1).build())
-        .withMessageContaining("minimums[cpu] 2");
+        .isThrownBy(() -> ResourceLimiter.builder().minCores(2).maxCores(1).build())
+        .withMessageContaining("minCores 2");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> ResourceLimiter.builder().putMaximum("cpu", 8000).build())
+        .withMessageContaining("maxCores");
   }
 
   @Test
@@ -332,7 +334,7 @@ class CloudProviderTest extends OnTheFake {
   }
 
   private static ResourceLimiter cores(int most) {
-    return ResourceLimiter.builder().putMaximum("cpu", most).build();
+    return ResourceLimiter.builder().maxCores(most).build();
   }
 
   /** The fake's pools, with another way of listing their machines. */

@@ -335,6 +335,17 @@ class DrainTest extends OnTheFake {
     assertThatCluster().wasNotChanged();
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"web-0", "web-0,web-1", "ip-10-0-0-1.ec2.internal"})
+  void aNameInThePlaceOfASelectorDoesNotPassForADrainedNode(String name) {
+    givenPool(2);
+    assertThat(failure(Code.NOT_FOUND, () -> cluster.drain(name, DEFAULTS)))
+        .hasMessageContaining("give a list of names");
+    failure(Code.NOT_FOUND, () -> cluster.uncordon(name));
+    assertThatCluster().wasNotChanged();
+    assertThat(cluster.drain("tier", DEFAULTS).changed()).isTrue();
+  }
+
   @Test
   void refusesAMisspeltNameAndWarnsOfASelectorThatMatchesNothing() {
     givenPool(1);

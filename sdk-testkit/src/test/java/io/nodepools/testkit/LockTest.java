@@ -4,12 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.nodepools.Change;
+import io.nodepools.DrainOptions;
 import io.nodepools.LockOptions;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.NodepoolException.Effect;
 import io.nodepools.NodepoolOptions;
 import io.nodepools.Nodepools;
+import io.nodepools.ProgressEvent;
+import io.nodepools.ProgressListener;
 import io.nodepools.RunOptions;
 import io.nodepools.Size;
 import java.time.Duration;
@@ -105,6 +108,25 @@ class LockTest extends OnTheFake {
     assertThat(failure(Code.BUSY, () -> pools.upgrade("web", TO_NEW)))
         .hasMessageContaining("taken over");
     assertThatCluster().wasNotChanged();
+  }
+
+  @Test
+  void isGivenBackAlthoughTheCallIsInterruptedJustThen() {
+    givenPool(1);
+    ProgressListener atTheEnd =
+        event -> {
+          if (event.kind() == ProgressEvent.Kind.NODE_DRAINED) {
+            cluster.inject(Fault.throttled(Write.Kind.LOCK, 1));
+            cluster.after(Duration.ofMillis(1), Thread.currentThread()::interrupt);
+          }
+        };
+
+    pools.apply(
+        Change.drain("web", DrainOptions.defaults()),
+        RunOptions.builder().listener(atTheEnd).build());
+
+    assertThat(Thread.interrupted()).isTrue();
+    assertThat(pools.uncordon("web").changed()).isTrue();
   }
 
   @Test

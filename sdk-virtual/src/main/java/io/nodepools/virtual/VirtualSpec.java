@@ -6,6 +6,7 @@ import io.nodepools.internal.Checks;
 import io.nodepools.internal.KubernetesVersion;
 import io.nodepools.internal.ValueStyle;
 import io.nodepools.spi.SpecDefaults;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -92,7 +93,7 @@ public abstract class VirtualSpec implements SpecDefaults {
   }
 
   @Value.Check
-  void check() {
+  VirtualSpec check() {
     Checks.positive("cpu", cpu());
     Checks.positive("memoryGiB", memoryGiB());
     Checks.that(memoryGiB() <= 100_000, "memoryGiB", memoryGiB(), "must be at most 100000");
@@ -130,6 +131,18 @@ public abstract class VirtualSpec implements SpecDefaults {
                   "must hold at least one value");
               values.forEach(value -> Checks.labelValue("controllerAffinity[" + key + "]", value));
             });
+    return withUnmodifiableAffinity();
+  }
+
+  /** The generated builder copies a map, but not the lists in it. */
+  @SuppressWarnings("ReferenceEquality") // A list that is unmodifiable already is its own copy.
+  private VirtualSpec withUnmodifiableAffinity() {
+    if (controllerAffinity().values().stream().allMatch(values -> List.copyOf(values) == values)) {
+      return this;
+    }
+    Map<String, List<String>> copy = new LinkedHashMap<>(controllerAffinity());
+    copy.replaceAll((label, values) -> List.copyOf(values));
+    return toBuilder().controllerAffinity(copy).build();
   }
 
   /** Builds a {@link VirtualSpec}. */
@@ -142,15 +155,23 @@ public abstract class VirtualSpec implements SpecDefaults {
 
     Builder putExtendedResource(String name, long amount);
 
+    Builder extendedResources(Map<String, ? extends Long> extendedResources);
+
     Builder addZone(String zone);
 
     Builder zones(Iterable<String> zones);
 
     Builder kubernetesVersion(String version);
 
+    Builder kubernetesVersion(Optional<String> version);
+
     Builder sharedProviderId(String providerId);
 
+    Builder sharedProviderId(Optional<String> providerId);
+
     Builder putControllerAffinity(String label, List<String> values);
+
+    Builder controllerAffinity(Map<String, ? extends List<String>> controllerAffinity);
 
     Builder waiveProtectiveTaint(boolean waive);
 

@@ -13,6 +13,7 @@ import io.nodepools.UpdateOptions;
 import io.nodepools.testkit.FakeCluster;
 import io.nodepools.testkit.Fault;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -101,5 +102,15 @@ class VirtualOnTheFakeTest {
             assertThatIllegalArgumentException()
                 .isThrownBy(spec::build)
                 .withMessageStartingWith(expected));
+  }
+
+  @Test
+  void aSpecDoesNotChangeWithTheListThatItWasGiven() {
+    List<String> racks = new ArrayList<>(List.of("1"));
+    VirtualSpec spec = VirtualSpec.builder().putControllerAffinity("rack", racks).build();
+
+    racks.add("not a label value");
+
+    assertThat(spec.controllerAffinity().get("rack")).containsExactly("1").isUnmodifiable();
   }
 }

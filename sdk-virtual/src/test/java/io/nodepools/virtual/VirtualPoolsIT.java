@@ -239,4 +239,15 @@ class VirtualPoolsIT extends OnAControlPlane {
     VirtualSpec spec = VirtualSpec.builder().putControllerAffinity("a", List.of("b")).build();
     failure(Code.UNSUPPORTED, () -> pools.create(NodepoolOptions.builder("web", spec).build()));
   }
+
+  @Test
+  void aSpecWithoutAVersionKeepsThePools() {
+    pools.create(
+        NodepoolOptions.builder("kept", SPEC.toBuilder().kubernetesVersion("1.33.2").build())
+            .size(Size.of(1))
+            .build());
+
+    assertThat(pools.updateSpec("kept", SPEC).changed()).isFalse();
+    assertThat(nodesOf("kept")).extracting(ClusterNode::kubeletVersion).containsExactly("v1.33.2");
+  }
 }

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.tuple;
 import io.nodepools.NodepoolOptions;
 import io.nodepools.Nodepools;
 import io.nodepools.Size;
+import io.nodepools.UpgradeOptions;
 import io.nodepools.aws.eks.EksDetails;
 import io.nodepools.aws.eks.EksNodepools;
 import io.nodepools.aws.eks.EksSpec;
@@ -66,5 +67,21 @@ class DetailsOnTheFakeTest {
 
     assertThat(pools.get("web").details(VirtualDetails.class).orElseThrow().spec().cpu())
         .isEqualTo(2);
+  }
+
+  @Test
+  void detailsFollowAnUpgradeAndASpecWithoutAVersionKeepsThePools() {
+    Nodepools<EksSpec> pools = cluster.nodepools(EksNodepools.backend());
+    pools.create(
+        NodepoolOptions.builder("web", EksSpec.managed().kubernetesVersion("1.33").build())
+            .build());
+
+    pools.upgrade("web", UpgradeOptions.builder().kubernetesVersion("1.34").build());
+    EksSpec live = pools.get("web").details(EksDetails.class).orElseThrow().spec().orElseThrow();
+
+    assertThat(live.kubernetesVersion()).contains("1.34");
+    assertThat(pools.updateSpec("web", live).removedNodes()).isEmpty();
+    pools.updateSpec("web", EksSpec.managed().maxPods(50).build());
+    assertThat(pools.get("web").kubernetesVersion()).contains("1.34");
   }
 }

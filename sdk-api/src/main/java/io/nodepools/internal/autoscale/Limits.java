@@ -43,6 +43,8 @@ final class Limits<S> {
   void within(LockedPool<S> locked, Pool<S> pool, int target, String title, Runnable change) {
     int delta = target - pool.summary().size().desired();
     Map<String, Long> applying = new TreeMap<>(delta > 0 ? limits.maximums() : limits.minimums());
+    (delta > 0 ? limits.maxCores() : limits.minCores())
+        .ifPresent(cores -> applying.put("cpu", cores));
     if (delta == 0 || applying.isEmpty()) {
       change.run();
       return;

@@ -97,7 +97,7 @@ final class Templates {
         NodeShape.builder()
             .machineType(shape.machineType())
             .kubernetesVersion(shape.kubernetesVersion())
-            .putAllLabels(labels);
+            .labels(labels);
     allocatable.forEach(sized::putAllocatable);
     shape.taints().forEach(sized::addTaint);
     return sized.build();

@@ -18,9 +18,13 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
 
 /** Drains and uncordons any nodes, with no backend. */
 public final class NodeEngine {
+  /** A node's name is also a selector, for a label that no node has. */
+  private static final Pattern LIKE_NAMES = Pattern.compile("[-a-zA-Z0-9., ]+");
+
   private final ClusterPort port;
 
   /** A drain or an uncordon, to be planned or applied. */
@@ -180,7 +184,15 @@ public final class NodeEngine {
           Code.NOT_FOUND, "The cluster has no " + Text.nodes(List.copyOf(missing)));
     }
     if (nodes.isEmpty()) {
-      draft.warn("no node matches " + selection.selector().orElse(""));
+      String selector = selection.selector().orElse("");
+      if (LIKE_NAMES.matcher(selector).matches()) {
+        throw new NodepoolException(
+            Code.NOT_FOUND,
+            "No node has the label "
+                + Text.quote(selector)
+                + "; to select nodes by name, give a list of names");
+      }
+      draft.warn("no node matches " + selector);
     }
     return nodes;
   }

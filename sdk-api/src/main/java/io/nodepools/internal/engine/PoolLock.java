@@ -164,13 +164,17 @@ final class PoolLock {
       return;
     }
     boolean interrupted = Thread.interrupted();
-    Run call = callWithin(RELEASE_LIMIT);
     try {
-      call.retrying(
-          () ->
-              port.lease(call, claim.namespace(), claim.name())
-                  .filter(this::isOurs)
-                  .ifPresent(lease -> port.deleteLease(call, lease)));
+      try {
+        giveBack();
+      } catch (NodepoolException e) {
+        // A cancel that is meant for the work may come just as that has ended.
+        if (!Thread.interrupted()) {
+          throw e;
+        }
+        interrupted = true;
+        giveBack();
+      }
     } catch (NodepoolException e) {
       LOG.warn("The lock of {} stays until it expires: {}", what(), e.reason());
     } finally {
@@ -178,6 +182,15 @@ final class PoolLock {
         Thread.currentThread().interrupt();
       }
     }
+  }
+
+  private void giveBack() {
+    Run call = callWithin(RELEASE_LIMIT);
+    call.retrying(
+        () ->
+            port.lease(call, claim.namespace(), claim.name())
+                .filter(this::isOurs)
+                .ifPresent(lease -> port.deleteLease(call, lease)));
   }
 
   private Run callWithin(Duration limit) {

@@ -36,6 +36,18 @@ public class ReadablePlan implements Plan {
     this.blockers = List.copyOf(blockers);
   }
 
+  protected ReadablePlan(Plan shown) {
+    this(
+        shown.title(),
+        shown.steps(),
+        shown.removedNodes(),
+        shown.drainedNodes(),
+        shown.movedPods(),
+        shown.isDelegated(),
+        shown.warnings(),
+        shown.blockers());
+  }
+
   protected NodepoolException stale(String why) {
     return new NodepoolException(
         NodepoolException.Code.STALE_PLAN,

@@ -33,11 +33,22 @@ final class Scaling<S> {
   }
 
   void resize(Draft draft, Pool<S> pool, ScaleOptions options) {
+    if (options.min().isEmpty() && options.max().isEmpty()) {
+      scale(draft, pool, options.desired().orElseThrow());
+      return;
+    }
     Size now = pool.summary().size();
     int min = options.min().orElse(now.min());
     int max = options.max().orElse(now.max());
     int desired = options.desired().orElse(Math.max(min, Math.min(max, now.desired())));
     if (min <= desired && desired <= max) {
+      boolean bothGiven = options.min().isPresent() && options.max().isPresent();
+      if (min == max && !now.isPinned() && !bothGiven) {
+        draft.warn(
+            "its bounds meet at "
+                + min
+                + ", which pins the pool: they then move with any later scale");
+      }
       resize(draft, pool, Size.of(min, desired, max));
     } else {
       draft.block(

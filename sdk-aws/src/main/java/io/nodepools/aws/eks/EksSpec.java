@@ -350,17 +350,29 @@ public abstract class EksSpec implements SpecDefaults {
 
     Builder instancesDistribution(InstancesDistribution distribution);
 
+    Builder instancesDistribution(Optional<? extends InstancesDistribution> distribution);
+
     Builder amiFamily(AmiFamily family);
+
+    Builder amiFamily(Optional<? extends AmiFamily> family);
 
     Builder ami(String id);
 
+    Builder ami(Optional<String> id);
+
     Builder kubernetesVersion(String version);
 
+    Builder kubernetesVersion(Optional<String> version);
+
     Builder releaseVersion(AMIReleaseVersion release);
+
+    Builder releaseVersion(Optional<? extends AMIReleaseVersion> release);
 
     Builder volume(Volume volume);
 
     Builder addAdditionalVolume(Volume volume);
+
+    Builder additionalVolumes(Iterable<? extends Volume> additionalVolumes);
 
     Builder privateNetworking(boolean isPrivate);
 
@@ -374,9 +386,13 @@ public abstract class EksSpec implements SpecDefaults {
 
     Builder outpostArn(String arn);
 
+    Builder outpostArn(Optional<String> arn);
+
     Builder clusterSubnets(Iterable<String> ids);
 
     Builder addSecurityGroup(String id);
+
+    Builder securityGroups(Iterable<String> securityGroups);
 
     Builder sharedSecurityGroup(boolean joins);
 
@@ -384,7 +400,11 @@ public abstract class EksSpec implements SpecDefaults {
 
     Builder controlPlaneSecurityGroup(String id);
 
+    Builder controlPlaneSecurityGroup(Optional<String> id);
+
     Builder ssh(NodeSsh access);
+
+    Builder ssh(Optional<? extends NodeSsh> access);
 
     Builder iam(NodeIam iam);
 
@@ -396,21 +416,39 @@ public abstract class EksSpec implements SpecDefaults {
 
     Builder instanceName(String name);
 
+    Builder instanceName(Optional<String> name);
+
     Builder instancePrefix(String prefix);
+
+    Builder instancePrefix(Optional<String> prefix);
 
     Builder maxPods(int count);
 
+    Builder maxPods(OptionalInt count);
+
     Builder clusterDns(String address);
+
+    Builder clusterDns(Optional<String> address);
 
     Builder addPreBootstrapCommand(String command);
 
+    Builder preBootstrapCommands(Iterable<String> preBootstrapCommands);
+
     Builder overrideBootstrapCommand(String script);
+
+    Builder overrideBootstrapCommand(Optional<String> script);
 
     Builder kubeletConfig(String json);
 
+    Builder kubeletConfig(Optional<String> json);
+
     Builder bottlerocketSettings(String json);
 
+    Builder bottlerocketSettings(Optional<String> json);
+
     Builder bottlerocketAdminContainer(boolean runs);
+
+    Builder bottlerocketAdminContainer(Optional<Boolean> runs);
 
     Builder requireImdsV2(boolean required);
 
@@ -418,17 +456,25 @@ public abstract class EksSpec implements SpecDefaults {
 
     Builder ebsOptimized(boolean optimized);
 
+    Builder ebsOptimized(Optional<Boolean> optimized);
+
     Builder detailedMonitoring(boolean detailed);
 
     Builder placementGroup(String name);
+
+    Builder placementGroup(Optional<String> name);
 
     Builder efa(boolean attached);
 
     Builder capacityReservation(String choice);
 
+    Builder capacityReservation(Optional<String> choice);
+
     Builder capacityBlock(boolean isBlock);
 
     Builder unlimitedCpuCredits(boolean unlimited);
+
+    Builder unlimitedCpuCredits(Optional<Boolean> unlimited);
 
     Builder enclaves(boolean enabled);
 
@@ -436,23 +482,41 @@ public abstract class EksSpec implements SpecDefaults {
 
     Builder launchTemplateId(String id);
 
+    Builder launchTemplateId(Optional<String> id);
+
     Builder launchTemplateVersion(long version);
+
+    Builder launchTemplateVersion(OptionalLong version);
 
     Builder maxUnavailable(Amount nodes);
 
+    Builder maxUnavailable(Optional<? extends Amount> nodes);
+
     Builder updateStrategy(UpdateStrategy strategy);
+
+    Builder updateStrategy(Optional<? extends UpdateStrategy> strategy);
 
     Builder nodeRepair(NodeRepair repair);
 
+    Builder nodeRepair(Optional<? extends NodeRepair> repair);
+
     Builder addTargetGroupArn(String arn);
 
+    Builder targetGroupArns(Iterable<String> targetGroupArns);
+
     Builder addClassicLoadBalancer(String name);
+
+    Builder classicLoadBalancers(Iterable<String> classicLoadBalancers);
 
     Builder collectGroupMetrics(boolean collect);
 
     Builder addGroupMetric(String metric);
 
+    Builder groupMetrics(Iterable<String> groupMetrics);
+
     Builder maxInstanceLifetime(Duration lifetime);
+
+    Builder maxInstanceLifetime(Optional<? extends Duration> lifetime);
 
     Builder unsupportedKeys(Iterable<String> paths);
 

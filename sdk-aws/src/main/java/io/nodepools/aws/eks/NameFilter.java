@@ -85,7 +85,11 @@ public abstract class NameFilter {
   public interface Builder {
     Builder addInclude(String glob);
 
+    Builder includes(Iterable<String> includes);
+
     Builder addExclude(String glob);
+
+    Builder excludes(Iterable<String> excludes);
 
     NameFilter build();
   }

@@ -116,15 +116,27 @@ public abstract class NodeIam {
   public interface Builder {
     Builder roleArn(String arn);
 
+    Builder roleArn(Optional<String> arn);
+
     Builder profileArn(String arn);
+
+    Builder profileArn(Optional<String> arn);
 
     Builder roleName(String name);
 
+    Builder roleName(Optional<String> name);
+
     Builder permissionsBoundary(String arn);
+
+    Builder permissionsBoundary(Optional<String> arn);
 
     Builder addPolicyArn(String arn);
 
+    Builder policyArns(Iterable<String> policyArns);
+
     Builder inlinePolicy(String json);
+
+    Builder inlinePolicy(Optional<String> json);
 
     Builder addAddOn(AddOn addOn);
 

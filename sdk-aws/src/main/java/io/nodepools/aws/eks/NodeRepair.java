@@ -81,6 +81,8 @@ public abstract class NodeRepair {
 
     Builder addRule(Rule rule);
 
+    Builder rules(Iterable<? extends Rule> rules);
+
     NodeRepair build();
   }
 }

@@ -65,13 +65,23 @@ public abstract class NodeSsh {
   public interface Builder {
     Builder keyName(String name);
 
+    Builder keyName(Optional<String> name);
+
     Builder publicKey(String key);
+
+    Builder publicKey(Optional<String> key);
 
     Builder publicKeyFile(String file);
 
+    Builder publicKeyFile(Optional<String> file);
+
     Builder addSourceSecurityGroup(String id);
 
+    Builder sourceSecurityGroups(Iterable<String> sourceSecurityGroups);
+
     Builder addSourceCidr(String range);
+
+    Builder sourceCidrs(Iterable<String> sourceCidrs);
 
     NodeSsh build();
   }

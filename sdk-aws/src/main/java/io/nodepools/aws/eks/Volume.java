@@ -103,15 +103,25 @@ public abstract class Volume {
 
     Builder device(String device);
 
+    Builder device(Optional<String> device);
+
     Builder iops(int iops);
 
+    Builder iops(OptionalInt iops);
+
     Builder throughput(int mibPerSecond);
+
+    Builder throughput(OptionalInt mibPerSecond);
 
     Builder encrypted(boolean encrypted);
 
     Builder kmsKeyId(String key);
 
+    Builder kmsKeyId(Optional<String> key);
+
     Builder snapshotId(String id);
+
+    Builder snapshotId(Optional<String> id);
 
     Volume build();
   }

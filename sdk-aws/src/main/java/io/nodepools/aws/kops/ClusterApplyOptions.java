@@ -90,6 +90,8 @@ public abstract class ClusterApplyOptions {
 
     Builder putLifecycleOverride(String task, Lifecycle lifecycle);
 
+    Builder lifecycleOverrides(Map<String, ? extends Lifecycle> lifecycleOverrides);
+
     ClusterApplyOptions build();
   }
 }

@@ -14,6 +14,7 @@ import io.nodepools.aws.kops.internal.cloud.ClusterDeletion;
 import io.nodepools.aws.kops.internal.cloud.Fingerprint;
 import io.nodepools.aws.kops.internal.cloud.Site;
 import io.nodepools.aws.kops.internal.cloud.Update;
+import io.nodepools.aws.kops.internal.cloud.UpdatePlan;
 import io.nodepools.aws.kops.internal.cloud.Validator;
 import io.nodepools.aws.kops.internal.store.StoredCluster;
 import io.nodepools.internal.Checks;
@@ -28,6 +29,7 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
+import java.util.function.Function;
 
 /**
  * Brings one running cluster into line with its store, and terminates it.
@@ -66,6 +68,21 @@ public final class ClusterUpdater {
     return read((call, access) -> new Update(site, access, lock, options, call).plan());
   }
 
+  /**
+   * Carries out the update that a plan of this class shows. It is stale once the cluster, an
+   * instance group or a secret has changed in the store. Machines that have become outdated
+   * meanwhile are replaced too.
+   */
+  public ClusterUpdateResult apply(Plan plan) {
+    return apply(plan, RunOptions.defaults());
+  }
+
+  /** Carries out a plan, with a deadline or a listener. */
+  public ClusterUpdateResult apply(Plan plan, RunOptions run) {
+    UpdatePlan approved = UpdatePlan.from(plan, site.stored());
+    return update(approved.options(), run, update -> update.run(approved));
+  }
+
   /** Applies, validates, rolls and prunes. */
   public ClusterUpdateResult update(ClusterUpdateOptions options) {
     return update(options, RunOptions.defaults());
@@ -73,15 +90,7 @@ public final class ClusterUpdater {
 
   /** Does so with a deadline, or a listener that also hears what kops prints. */
   public ClusterUpdateResult update(ClusterUpdateOptions options, RunOptions run) {
-    AtomicReference<String> fingerprint = new AtomicReference<>();
-    try (AdminAccess access = access()) {
-      Result result =
-          change(
-              "update",
-              run,
-              call -> fingerprint.set(new Update(site, access, lock, options, call).run()));
-      return new Outcome(requireNonNull(fingerprint.get()), result);
-    }
+    return update(options, run, Update::run);
   }
 
   /**
@@ -122,6 +131,19 @@ public final class ClusterUpdater {
   public Result terminate(String confirmation, TerminateOptions options, RunOptions run) {
     Checks.confirmation(confirmation, site.name());
     return change("terminate", run, call -> ClusterDeletion.run(call, site, options));
+  }
+
+  private ClusterUpdateResult update(
+      ClusterUpdateOptions options, RunOptions run, Function<Update, String> work) {
+    AtomicReference<String> fingerprint = new AtomicReference<>();
+    try (AdminAccess access = access()) {
+      Result result =
+          change(
+              "update",
+              run,
+              call -> fingerprint.set(work.apply(new Update(site, access, lock, options, call))));
+      return new Outcome(requireNonNull(fingerprint.get()), result);
+    }
   }
 
   private <T> T read(BiFunction<Call, AdminAccess, T> reading) {

@@ -117,20 +117,23 @@ public final class KopsCluster extends KopsResource {
 
     /** Adds a subnet of a type such as {@code Public}, {@code Private} or {@code Utility}. */
     public Builder addSubnet(String name, String zone, String type, String cidr) {
-      return append(
-          "spec.subnets", Json.object("name", name, "zone", zone, "type", type, "cidr", cidr));
+      JsonObject subnet = subnet(name, zone, type);
+      subnet.addProperty("cidr", requireNonNull(cidr, "cidr"));
+      return append("spec.subnets", subnet);
     }
 
     /** Adds a subnet whose range {@link KopsCluster#withNetworkDefaults} or kops is to choose. */
     public Builder addSubnet(String name, String zone, String type) {
-      return append("spec.subnets", Json.object("name", name, "zone", zone, "type", type));
+      return append("spec.subnets", subnet(name, zone, type));
     }
 
     /** Adds an etcd cluster with one member on each of these control-plane groups. */
     public Builder addEtcdCluster(String name, List<String> instanceGroups) {
       JsonArray members =
           Json.array(instanceGroups, group -> Json.object("name", group, "instanceGroup", group));
-      return append("spec.etcdClusters", Json.object("name", name, "etcdMembers", members));
+      return append(
+          "spec.etcdClusters",
+          Json.object("name", requireNonNull(name, "name"), "etcdMembers", members));
     }
 
     /** Sets one tag for all cloud resources. */
@@ -140,11 +143,13 @@ public final class KopsCluster extends KopsResource {
 
     /** Sets any field of the spec, as {@link KopsSpec.Builder#putField} does. */
     public Builder putField(String path, Object value) {
+      requireNonNull(path, "path");
       return set(document.with("spec." + path, requireNonNull(value, path)));
     }
 
     /** Removes a field of the spec. */
     public Builder removeField(String path) {
+      requireNonNull(path, "path");
       return set(document.without("spec." + path));
     }
 
@@ -158,6 +163,16 @@ public final class KopsCluster extends KopsResource {
     @Override
     Builder self() {
       return this;
+    }
+
+    private static JsonObject subnet(String name, String zone, String type) {
+      return Json.object(
+          "name",
+          requireNonNull(name, "name"),
+          "zone",
+          requireNonNull(zone, "zone"),
+          "type",
+          requireNonNull(type, "type"));
     }
 
     private Builder append(String path, JsonObject item) {

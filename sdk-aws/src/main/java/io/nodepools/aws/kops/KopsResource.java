@@ -8,8 +8,11 @@ import io.nodepools.aws.kops.internal.Tree;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.Json;
 import java.time.Instant;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,8 +33,11 @@ public abstract class KopsResource {
     return KopsYaml.nameOf(document);
   }
 
-  /** The document's labels, without {@code kops.k8s.io/cluster}, which the store maintains. */
-  public final Map<String, String> labels() {
+  /**
+   * The labels of the document, which no node gets. {@code kops.k8s.io/cluster}, which the store
+   * maintains, is left out.
+   */
+  public final Map<String, String> metadataLabels() {
     return document.withoutEntry("metadata.labels", Rules.CLUSTER_LABEL).map("metadata.labels");
   }
 
@@ -85,6 +91,15 @@ public abstract class KopsResource {
    * @param <B> the builder's own type
    */
   public abstract static class ResourceBuilder<B extends ResourceBuilder<B>> {
+    /** A copy that kept the locations would write its keys over the original's. */
+    private static final List<String> OF_THE_ORIGINAL =
+        List.of(
+            "metadata.creationTimestamp",
+            "metadata.generation",
+            "spec.configBase",
+            "spec.keyStore",
+            "spec.secretStore");
+
     Tree document;
     Optional<String> revision;
 
@@ -93,21 +108,35 @@ public abstract class KopsResource {
       this.revision = revision;
     }
 
-    /** Sets the name. With another name, the result is a copy that can be created. */
+    /**
+     * Sets the name. With another name, the result is a copy that can be created: it loses the
+     * original's revision and age, and a cluster its {@code configBase}, {@code keyStore} and
+     * {@code secretStore}. Other fields that speak of the original, such as DNS names, stay.
+     */
     public B name(String name) {
-      return set(document.with("metadata.name", requireNonNull(name, "name")));
+      if (!requireNonNull(name, "name").equals(KopsYaml.nameOf(document))) {
+        revision = Optional.empty();
+        for (String field : OF_THE_ORIGINAL) {
+          document = document.without(field);
+        }
+      }
+      return set(document.with("metadata.name", name));
     }
 
     /** Sets one label of the document. */
-    public B putLabel(String key, String value) {
-      Checks.labels("labels", Map.of(key, value));
+    public B putMetadataLabel(String key, String value) {
+      Checks.labels(
+          "metadataLabels", Map.of(requireNonNull(key, "key"), requireNonNull(value, "value")));
       return set(document.withEntry("metadata.labels", key, value));
     }
 
     /** Replaces the labels of the document. */
-    public B labels(Map<String, String> labels) {
-      Checks.labels("labels", labels);
-      return set(document.withMap("metadata.labels", labels));
+    public B metadataLabels(Map<String, String> labels) {
+      Checks.labels("metadataLabels", labels);
+      Map<String, String> all = new LinkedHashMap<>(document.map("metadata.labels"));
+      all.keySet().retainAll(Set.of(Rules.CLUSTER_LABEL));
+      all.putAll(labels);
+      return set(document.withMap("metadata.labels", all));
     }
 
     /** Sets one annotation. */
@@ -124,7 +153,7 @@ public abstract class KopsResource {
 
     /** Sets the revision that an update expects to find, such as one kept from an earlier run. */
     public B revision(String revision) {
-      this.revision = Optional.of(revision);
+      this.revision = Optional.of(requireNonNull(revision, "revision"));
       return self();
     }
 

@@ -153,6 +153,7 @@ public final class KopsSpec {
 
     /** Adds one of the cluster's subnets, by name. */
     public Builder addSubnet(String name) {
+      requireNonNull(name, "name");
       return putField(
           "subnets", Stream.concat(fields.texts("subnets").stream(), Stream.of(name)).toList());
     }
@@ -178,6 +179,7 @@ public final class KopsSpec {
      * that holds a dot itself goes into a {@code Map}.
      */
     public Builder putField(String path, Object value) {
+      requireNonNull(path, "path");
       Checks.that(
           !POOL_FIELDS.contains(path.split("\\.", 2)[0]),
           "field",
@@ -189,6 +191,7 @@ public final class KopsSpec {
 
     /** Removes a field. */
     public Builder removeField(String path) {
+      requireNonNull(path, "path");
       fields = fields.without(path);
       return this;
     }

@@ -11,9 +11,11 @@ import io.nodepools.Size;
 import io.nodepools.Summary;
 import io.nodepools.Taint;
 import io.nodepools.aws.eks.internal.ManagedFields;
+import io.nodepools.aws.eks.internal.Site;
 import io.nodepools.aws.internal.Ec2Parts;
 import io.nodepools.aws.internal.ScalingGroups;
 import io.nodepools.aws.testing.AwsFront;
+import io.nodepools.aws.testing.Moto;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.SystemTime;
 import io.nodepools.internal.engine.Calls;
@@ -84,7 +86,7 @@ class StoredFormatsIT extends InAnAccount {
         ec2.createLaunchTemplate(
                 request ->
                     request
-                        .launchTemplateName(account.name + "-managed")
+                        .launchTemplateName(Site.resourceName(Moto.REGION, account.name, "managed"))
                         .versionDescription(Json.text(stored, "launchTemplate", "description"))
                         .tagSpecifications(
                             TagSpecification.builder()

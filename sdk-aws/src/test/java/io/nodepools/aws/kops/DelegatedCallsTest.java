@@ -91,6 +91,7 @@ class DelegatedCallsTest {
     assertThat(kops.commands()).isEmpty();
     assertThat(plan.steps()).hasSize(4);
     assertThat(plan.isDelegated()).isTrue();
+    assertThat(plan.warnings()).anyMatch(warning -> warning.contains("emptyDir"));
 
     updater.update(ClusterUpdateOptions.defaults());
 
@@ -101,6 +102,22 @@ class DelegatedCallsTest {
             run ->
                 assertThat(run.arguments())
                     .contains("--name=" + CLUSTER, "--state=file://" + directory.resolve("store")));
+  }
+
+  @Test
+  void aPlanIsAppliedUntilTheStoreChangesAndOnlyToItsCluster() {
+    Plan plan = updater.plan(onlyApply().build());
+    store.createCluster(cluster("other.example.test").cloudProvider("gce").build());
+    ClusterUpdater other =
+        ClusterUpdater.builder(store, "other.example.test").binary(kops.binary()).build();
+
+    Samples.refusal(Code.INVALID_ARGUMENT, () -> other.apply(plan));
+    assertThat(updater.isDue(updater.apply(plan).fingerprint(), Map.of())).isFalse();
+    updater.apply(plan);
+    store.createInstanceGroup(CLUSTER, group("more", 1).build());
+    Samples.refusal(Code.STALE_PLAN, () -> updater.apply(plan));
+
+    assertThat(kops.commands()).containsExactly(APPLY, APPLY);
   }
 
   @Test
@@ -323,7 +340,7 @@ class DelegatedCallsTest {
         List.of(
             () ->
                 store.updateCluster(
-                    store.getCluster(CLUSTER).toBuilder().putLabel("a", "b").build()),
+                    store.getCluster(CLUSTER).toBuilder().putMetadataLabel("a", "b").build()),
             () -> store.updateInstanceGroup(CLUSTER, group("nodes", 3).build()),
             () -> store.createInstanceGroup(CLUSTER, group("more", 1).build()),
             () ->

@@ -75,7 +75,7 @@ class KopsPeerIT {
     }
 
     store = KopsStore.builder(URI.create(state)).environment(environment).build();
-    store.createCluster(cluster(CLUSTER).putLabel("team", "007").build());
+    store.createCluster(cluster(CLUSTER).putMetadataLabel("team", "007").build());
   }
 
   @AfterEach
@@ -135,7 +135,7 @@ echo 'grüß'
 
     assertThat(printed.instanceGroups()).containsExactly(group);
     KopsCluster cluster = printed.cluster().orElseThrow();
-    assertThat(cluster.labels()).isEqualTo(Map.of("team", "007"));
+    assertThat(cluster.metadataLabels()).isEqualTo(Map.of("team", "007"));
     for (String field :
         List.of(
             "kubernetesVersion",
@@ -172,7 +172,7 @@ echo 'grüß'
     open(scheme);
     InstanceGroup group =
         group("nodes", 2)
-            .putLabel("kops.k8s.io/cluster", CLUSTER)
+            .putMetadataLabel("kops.k8s.io/cluster", CLUSTER)
             .putNodeLabel("release", "1.10")
             .build();
     kops("create", "-f", file("group.yaml", group.toYaml()));

@@ -215,7 +215,8 @@ class S3StoreIT extends StoreContract {
   @Test
   void anImportOfGroupsAloneKeepsARivalsChangeToTheCluster() {
     String config = CLUSTER + "/config";
-    String rivals = store.getCluster(CLUSTER).toBuilder().putLabel("rival", "won").build().toYaml();
+    String rivals =
+        store.getCluster(CLUSTER).toBuilder().putMetadataLabel("rival", "won").build().toYaml();
     AtomicBoolean first = new AtomicBoolean(true);
     front.add(
         (request, next) -> {
@@ -228,9 +229,9 @@ class S3StoreIT extends StoreContract {
 
     store.importManifest(
         KopsManifest.parse(
-            group("more", 1).putLabel("kops.k8s.io/cluster", CLUSTER).build().toYaml()));
+            group("more", 1).putMetadataLabel("kops.k8s.io/cluster", CLUSTER).build().toYaml()));
 
-    assertThat(store.getCluster(CLUSTER).labels()).containsEntry("rival", "won");
+    assertThat(store.getCluster(CLUSTER).metadataLabels()).containsEntry("rival", "won");
     assertThat(store.findInstanceGroup(CLUSTER, "more")).isPresent();
   }
 

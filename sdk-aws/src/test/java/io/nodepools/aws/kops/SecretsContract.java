@@ -63,7 +63,7 @@ abstract class SecretsContract {
     store.updateSecrets(
         CLUSTER, ClusterSecrets.builder().adminSshKey("\uFEFF" + sshKey(2) + "\r\n").build());
     store.updateSecrets(CLUSTER, ClusterSecrets.builder().build());
-    store.updateCluster(cluster(CLUSTER).putLabel("a", "b").build());
+    store.updateCluster(cluster(CLUSTER).putMetadataLabel("a", "b").build());
 
     ClusterSecrets stored = store.getSecrets(CLUSTER);
     assertThat(stored.adminSshKey()).contains(sshKey(2));
@@ -78,6 +78,36 @@ abstract class SecretsContract {
     store.deleteAdminSshKey(CLUSTER);
     store.deleteDockerConfig(CLUSTER);
     assertThat(store.getSecrets(CLUSTER)).hasToString("ClusterSecrets[caCertificate, caKey]");
+  }
+
+  @Test
+  void aCopyOfAClusterNeverWritesOverTheOriginalsSecrets() {
+    ClusterSecrets others = ClusterSecrets.builder().dockerConfig("{}").build();
+    store.updateSecrets(CLUSTER, ClusterSecrets.builder().dockerConfig(DOCKER_CONFIG).build());
+    KopsCluster original = store.getCluster(CLUSTER);
+
+    KopsCluster copy = store.createCluster(original.toBuilder().name("copy.test").build(), others);
+
+    assertThat(copy.configBase()).contains(root() + "/copy.test");
+    assertThat(store.getSecrets("copy.test").dockerConfig()).contains("{}");
+    assertThat(store.getSecrets(CLUSTER).dockerConfig()).contains(DOCKER_CONFIG);
+
+    String renamedByHand = original.toYaml().replace("name: " + CLUSTER, "name: edited.test");
+    assertThat(
+            refusedUnwritten(
+                Code.BLOCKED, () -> store.importManifest(KopsManifest.parse(renamedByHand))))
+        .hasMessageContaining("with cluster " + CLUSTER);
+    refusedUnwritten(
+        Code.BLOCKED,
+        () ->
+            store.updateCluster(
+                copy.toBuilder()
+                    .putField("secretStore", root() + "/" + CLUSTER + "/secrets")
+                    .build()));
+    put("edited.test/config", renamedByHand);
+    refusedUnwritten(Code.BLOCKED, () -> store.updateSecrets("edited.test", others));
+    refusedUnwritten(Code.BLOCKED, () -> store.deleteDockerConfig("edited.test"));
+    refusedUnwritten(Code.BLOCKED, () -> store.deleteAdminSshKey("edited.test"));
   }
 
   @Test

@@ -39,7 +39,8 @@ abstract class StoreContract extends SecretsContract {
   @Test
   void writesKopssLayoutAndNothingElse() {
     store.createInstanceGroup(
-        CLUSTER, group("nodes", 2).putLabel("team", "a").putAnnotation("note", "x: y").build());
+        CLUSTER,
+        group("nodes", 2).putMetadataLabel("team", "a").putAnnotation("note", "x: y").build());
     store.updateSecrets(CLUSTER, authority("EC"));
     store.updateSecrets(
         CLUSTER, ClusterSecrets.builder().adminSshKey(sshKey(0)).dockerConfig("{}").build());
@@ -74,7 +75,8 @@ abstract class StoreContract extends SecretsContract {
               subnets:
               - a
             """);
-    assertThat(store.getInstanceGroup(CLUSTER, "nodes").labels()).isEqualTo(Map.of("team", "a"));
+    assertThat(store.getInstanceGroup(CLUSTER, "nodes").metadataLabels())
+        .isEqualTo(Map.of("team", "a"));
     assertThat(store.getCluster(CLUSTER).configBase()).contains(root() + "/" + CLUSTER);
     assertThat(store.listClusters().requireAll())
         .extracting(KopsCluster::name)
@@ -279,7 +281,7 @@ parallelism: 4
             root() + "/../" + CLUSTER,
             root(),
             root() + "/other.test")) {
-      store.updateCluster(cluster(CLUSTER).configBase(base).build());
+      put(CLUSTER + "/config", cluster(CLUSTER).configBase(base).build().toYaml());
       assertThat(refusedUnwritten(Code.BLOCKED, () -> store.deleteClusterState(CLUSTER)))
           .hasMessageContaining("configBase");
     }

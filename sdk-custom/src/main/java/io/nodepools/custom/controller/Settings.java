@@ -1,6 +1,5 @@
 package io.nodepools.custom.controller;
 
-import io.nodepools.LockOptions;
 import io.nodepools.custom.JobRunner;
 import io.nodepools.custom.KubesprayCluster;
 import io.nodepools.internal.engine.Calls;
@@ -42,7 +41,7 @@ record Settings(
     return KubesprayCluster.builder(key.id())
         .runner(management, jobs)
         .stateIn(management, jobs.namespace())
-        .lock(LockOptions.builder().namespace(jobs.namespace()).holder(identity).build())
+        .lockHolder(identity)
         .build();
   }
 }

@@ -59,9 +59,10 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, create, update, delete]
+  # The leader renews its Lease by an update, and a change its cluster's lock by a patch.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, create, update, delete]
+    verbs: [get, create, update, patch, delete]
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, create, delete]

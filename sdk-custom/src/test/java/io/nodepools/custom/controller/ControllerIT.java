@@ -9,9 +9,13 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import com.sun.net.httpserver.HttpServer;
+import io.nodepools.LockOptions;
 import io.nodepools.NodepoolException;
 import io.nodepools.custom.JobRunner;
+import io.nodepools.custom.internal.state.KubeStore;
 import io.nodepools.internal.Json;
+import io.nodepools.internal.SystemTime;
+import io.nodepools.internal.engine.Calls;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.kube.internal.KubeObjects;
 import io.nodepools.kube.internal.Resource;
@@ -27,6 +31,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 
 /** Rights, leadership and attached clusters. */
@@ -268,5 +273,26 @@ class ControllerIT extends WithoutPlaybooks {
 
   private Resource lease() {
     return Resource.LEASES.in(HOME).named("controller." + namespace + "." + Kind.GROUP);
+  }
+
+  /** Any real installation outlasts its lock, though no playbook of the lab does. */
+  @Test
+  void theShippedRoleCanRenewAClustersLock() {
+    LockOptions brief =
+        LockOptions.builder().namespace(Management.HOME).expiry(Duration.ofSeconds(6)).build();
+    Resource lease = Resource.LEASES.in(Management.HOME).named("nodepools.kubespray-cluster.slow");
+    Supplier<String> version =
+        () -> KubeObjects.resourceVersion(management.get(lease).orElseThrow());
+
+    new KubeStore(management.account, Management.HOME, "slow", brief)
+        .locked(
+            Calls.background(new SystemTime()),
+            "install",
+            () -> {
+              String taken = version.get();
+              Management.await("the lock is renewed", () -> !version.get().equals(taken));
+            });
+
+    assertThat(management.get(lease)).isEmpty();
   }
 }

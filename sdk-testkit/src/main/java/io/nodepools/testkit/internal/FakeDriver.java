@@ -19,7 +19,6 @@ import io.nodepools.internal.engine.Request;
 import io.nodepools.spi.Backend;
 import io.nodepools.spi.Call;
 import io.nodepools.spi.NodeEdit;
-import io.nodepools.spi.NodeShape;
 import io.nodepools.spi.NodepoolDriver;
 import io.nodepools.spi.Pool;
 import io.nodepools.spi.Step;
@@ -75,7 +74,10 @@ public final class FakeDriver<S> implements NodepoolDriver<S> {
     String name = options.name();
     FakePool.Settings settings =
         new FakePool.Settings(
-            options.size(), options.labels(), options.taints(), template(options.spec()));
+            options.size(),
+            options.labels(),
+            options.taints(),
+            template(options.spec(), backend.shape(options.spec()).kubernetesVersion(), ""));
     BooleanSupplier create =
         () -> {
           FakePool pool =
@@ -100,7 +102,7 @@ public final class FakeDriver<S> implements NodepoolDriver<S> {
 
   private Optional<Object> details(String name, FakePool.Settings settings) {
     return backend.details(
-        NodepoolOptions.builder(name, specOf(settings))
+        NodepoolOptions.builder(name, typed(settings.template().upgradedSpec()))
             .size(settings.size())
             .labels(settings.labels())
             .taints(settings.taints())
@@ -108,13 +110,13 @@ public final class FakeDriver<S> implements NodepoolDriver<S> {
   }
 
   @SuppressWarnings("unchecked") // Only a driver of the same backend can have stored it.
-  private S specOf(FakePool.Settings settings) {
-    return (S) settings.template().spec();
+  private S typed(Object spec) {
+    return (S) spec;
   }
 
-  private FakePool.Template template(S spec) {
-    NodeShape shape = backend.shape(spec);
-    return new FakePool.Template(spec, shape, shape.kubernetesVersion(), "");
+  private FakePool.Template template(S spec, Optional<String> version, String image) {
+    S upgraded = version.map(wanted -> backend.atVersion(spec, wanted)).orElse(spec);
+    return new FakePool.Template(spec, upgraded, backend.shape(spec), version, image);
   }
 
   private final class Reading implements Pool<S> {
@@ -142,7 +144,7 @@ public final class FakeDriver<S> implements NodepoolDriver<S> {
 
     @Override
     public S spec() {
-      return specOf(settings);
+      return typed(settings.template().spec());
     }
 
     @Override
@@ -188,7 +190,9 @@ public final class FakeDriver<S> implements NodepoolDriver<S> {
 
     @Override
     public TemplateChange updateSpec(S spec) {
-      TemplateChange change = retarget("Set the spec of new nodes", template(spec));
+      Optional<String> version =
+          backend.shape(spec).kubernetesVersion().or(settings.template()::version);
+      TemplateChange change = retarget("Set the spec of new nodes", template(spec, version, ""));
       return style() == UpgradeStyle.DELEGATED ? delegate(change, false) : change;
     }
 
@@ -208,7 +212,7 @@ public final class FakeDriver<S> implements NodepoolDriver<S> {
       TemplateChange change =
           retarget(
               ("Set the version of new nodes to " + version.orElse("") + " " + image).strip(),
-              new FakePool.Template(current.spec(), current.shape(), version, image));
+              template(spec(), version, image));
       return switch (style()) {
         case REPLACE -> change;
         case DELEGATED -> delegate(change, options.force());

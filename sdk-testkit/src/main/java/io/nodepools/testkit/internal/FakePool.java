@@ -27,8 +27,9 @@ public final class FakePool {
   /** How long a request waits for its machine, and can be withdrawn without stopping one. */
   private static final Duration START_DELAY = Duration.ofSeconds(5);
 
-  /** What new machines are made from. */
-  record Template(Object spec, NodeShape shape, Optional<String> version, String image) {}
+  /** What new machines are made from: the spec as it was given, and as upgrades have left it. */
+  record Template(
+      Object spec, Object upgradedSpec, NodeShape shape, Optional<String> version, String image) {}
 
   /** What the pool was told to be. */
   record Settings(Size size, Map<String, String> labels, List<Taint> taints, Template template) {}
@@ -117,7 +118,7 @@ public final class FakePool {
   boolean isMadeFrom(String machine, Template template) {
     Template origin = madeFrom.get(machine);
     return origin != null
-        && origin.spec().equals(template.spec())
+        && origin.upgradedSpec().equals(template.upgradedSpec())
         && origin.version().equals(template.version())
         && origin.image().equals(template.image());
   }

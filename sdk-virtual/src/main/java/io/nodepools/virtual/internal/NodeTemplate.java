@@ -73,9 +73,10 @@ final class NodeTemplate {
 
   /** With several zones it is in the first. */
   NodeShape shape() {
-    Map<String, String> labels = new LinkedHashMap<>(commonLabels);
+    Map<String, String> labels = new LinkedHashMap<>(shape.labels());
+    labels.putAll(commonLabels);
     zone(0).ifPresent(zone -> labels.put(ZONE_LABEL, zone));
-    return shape.toBuilder().putAllLabels(labels).build();
+    return shape.toBuilder().labels(labels).build();
   }
 
   Stream<JsonObject> manifest() {

@@ -29,7 +29,7 @@ public final class VirtualBackend implements Backend<VirtualSpec> {
 
   static NodeShape shapeOf(VirtualSpec spec) {
     NodeShape.Builder shape =
-        NodeShape.of(spec.cpu(), spec.memoryGiB(), spec.maxPods())
+        NodeShape.builder(spec.cpu(), spec.memoryGiB(), spec.maxPods())
             .kubernetesVersion(spec.kubernetesVersion());
     spec.extendedResources().forEach(shape::putAllocatable);
     return (spec.waiveProtectiveTaint() ? shape : shape.addTaint(VirtualSpec.PROTECTIVE_TAINT))
@@ -65,6 +65,11 @@ public final class VirtualBackend implements Backend<VirtualSpec> {
   @Override
   public NodeShape shape(VirtualSpec spec) {
     return shapeOf(spec);
+  }
+
+  @Override
+  public VirtualSpec atVersion(VirtualSpec spec, String kubernetesVersion) {
+    return spec.toBuilder().kubernetesVersion(kubernetesVersion).build();
   }
 
   @Override

@@ -189,16 +189,19 @@ final class VirtualPool implements Pool<VirtualSpec> {
 
   @Override
   public TemplateChange updateSpec(VirtualSpec spec) {
-    return retarget(spec, "change the spec");
+    return retarget(
+        atVersion(spec, spec.kubernetesVersion().or(spec()::kubernetesVersion)), "change the spec");
   }
 
   @Override
   public TemplateChange upgrade(UpgradeOptions options) {
     Optional<String> version =
         KubernetesVersion.afterUpgrade(spec().kubernetesVersion(), options.kubernetesVersion());
-    return retarget(
-        version.map(wanted -> spec().toBuilder().kubernetesVersion(wanted).build()).orElse(spec()),
-        "upgrade to " + version.orElse(""));
+    return retarget(atVersion(spec(), version), "upgrade to " + version.orElse(""));
+  }
+
+  private static VirtualSpec atVersion(VirtualSpec spec, Optional<String> version) {
+    return spec.toBuilder().kubernetesVersion(version).build();
   }
 
   @Override

@@ -8,6 +8,7 @@ import io.nodepools.aws.eks.EksDetails;
 import io.nodepools.aws.eks.EksSpec;
 import io.nodepools.aws.eks.InstanceSelector;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.KubernetesVersion;
 import io.nodepools.spi.Backend;
 import io.nodepools.spi.NodeShape;
 import io.nodepools.spi.UpgradeStyle;
@@ -41,7 +42,7 @@ public final class EksBackend implements Backend<EksSpec> {
   public NodeShape shape(EksSpec spec) {
     InstanceSelector selector =
         spec.instanceSelector().orElseGet(() -> InstanceSelector.builder().build());
-    return NodeShape.of(
+    return NodeShape.builder(
             selector.cpu().orElse(2),
             Math.max(1, selector.memoryMiB().orElse(8192) / 1024),
             spec.maxPods().orElse(29))
@@ -53,6 +54,12 @@ public final class EksBackend implements Backend<EksSpec> {
             spec.kubernetesVersion()
                 .or(() -> spec.releaseVersion().flatMap(AMIReleaseVersion::kubernetesVersion)))
         .build();
+  }
+
+  @Override
+  public EksSpec atVersion(EksSpec spec, String kubernetesVersion) {
+    KubernetesVersion version = KubernetesVersion.parse(kubernetesVersion);
+    return spec.toBuilder().kubernetesVersion(version.major() + "." + version.minor()).build();
   }
 
   @Override

@@ -99,7 +99,7 @@ public record Site(
     return resourceName(aws.region().id(), name, group);
   }
 
-  static String resourceName(String region, String cluster, String group) {
+  public static String resourceName(String region, String cluster, String group) {
     String readable = cluster + "-" + group;
     return "nodepools-"
         + readable.substring(0, Math.min(READABLE_PART, readable.length()))
@@ -113,9 +113,10 @@ public record Site(
     InstanceTypes.Type type = instanceTypes.named(call, List.of(instanceType)).get(0);
     // Each pod takes an address, but for the two on the host's network.
     int usual = Math.min(type.podAddresses() + 2, type.cpus() < 30 ? 110 : 250);
-    return type.shape(OptionalInt.of(maxPods.orElse(usual)))
-        .putAllLabels(
-            withIdentity(group, Map.of("kubernetes.io/os", windows ? "windows" : "linux")));
+    NodeShape.Builder shape = type.shape(OptionalInt.of(maxPods.orElse(usual)));
+    withIdentity(group, Map.of("kubernetes.io/os", windows ? "windows" : "linux"))
+        .forEach(shape::putLabel);
+    return shape;
   }
 
   /** Adds the labels that every group gets. */

@@ -196,7 +196,7 @@ public final class HollowPod {
         });
     Map<String, String> all = new LinkedHashMap<>(Map.of("kubernetes.io/os", "linux"));
     all.putAll(labels);
-    NodeShape.Builder shape = NodeShape.builder().machineType("hollow").putAllLabels(all);
+    NodeShape.Builder shape = NodeShape.builder().machineType("hollow").labels(all);
     allocatable.forEach(shape::putAllocatable);
     taints.forEach(shape::addTaint);
     return shape.build();

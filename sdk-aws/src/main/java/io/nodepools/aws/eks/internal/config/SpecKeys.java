@@ -72,7 +72,7 @@ public final class SpecKeys {
           .nested(
               "updateConfig",
               PartKeys.amount(
-                      new Keys<>(),
+                      new Keys<EksSpec, EksSpec.Builder>(),
                       "maxUnavailable",
                       "maxUnavailablePercentage",
                       EksSpec::maxUnavailable,

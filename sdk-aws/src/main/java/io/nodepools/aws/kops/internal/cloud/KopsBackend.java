@@ -43,7 +43,7 @@ public final class KopsBackend implements Backend<KopsSpec> {
    */
   @Override
   public NodeShape shape(KopsSpec spec) {
-    return NodeShape.of(2, 4, 110).machineType(machineTypeOf(spec)).build();
+    return NodeShape.builder(2, 4, 110).machineType(machineTypeOf(spec)).build();
   }
 
   /** The first of the types that a group may launch. */

@@ -74,6 +74,7 @@ public final class Update {
   }
 
   public Plan plan() {
+    Fingerprint basis = Fingerprint.of(call, cluster, groups, options.keepers());
     ClusterRolloutOptions rolling = options.rollout();
     List<PoolNode> going =
         rolling.skip() ? List.of() : ownRoll.map(roll -> roll.going(call)).orElse(List.of());
@@ -86,20 +87,36 @@ public final class Update {
           "the roll also replaces the machines that turn out to be outdated, which this plan cannot"
               + " list");
     }
+    if (!rolling.skip()
+        && !rolling.cloudOnly()
+        && (rolling.drain().deleteEmptyDirData() || rolling.drain().evictUnmanagedPods())) {
+      cautions.add(
+          "the roll's drain may evict pods that have emptyDir data or no controller, as kops's own"
+              + " does");
+    }
     Optional<Plan> drain =
         Optional.of(drained)
             .filter(names -> !names.isEmpty())
             .map(names -> access.get(call).planDrain(NodeSelection.named(names), rolling.drain()));
-    return new ReadablePlan(
-        title(),
-        steps.stream().map(Step::description).toList(),
-        Replacement.names(going),
-        drained,
-        drain.map(Plan::movedPods).orElse(List.of()),
-        ownRoll.isEmpty(),
-        List.copyOf(cautions),
-        Stream.concat(blockers.stream(), drain.stream().flatMap(plan -> plan.blockers().stream()))
-            .toList());
+    Plan shown =
+        new ReadablePlan(
+            title(),
+            steps.stream().map(Step::description).toList(),
+            Replacement.names(going),
+            drained,
+            drain.map(Plan::movedPods).orElse(List.of()),
+            ownRoll.isEmpty(),
+            List.copyOf(cautions),
+            Stream.concat(
+                    blockers.stream(), drain.stream().flatMap(plan -> plan.blockers().stream()))
+                .toList());
+    return new UpdatePlan(shown, site.stored(), options, basis);
+  }
+
+  /** Carries out the steps, unless the store has changed since that plan was made. */
+  public String run(UpdatePlan approved) {
+    approved.requireCurrent(call, cluster, groups);
+    return run();
   }
 
   /** Carries out the steps, and returns the fingerprint of what they began with. */

@@ -159,6 +159,14 @@ public final class Documents {
       return () -> next;
     }
     Checks.argument(() -> checked(address, stored, next));
+    if (address.isCluster()) {
+      Layout layout = new Layout(blobs, next);
+      if (stored
+          .filter(old -> new Layout(blobs, old).folders().equals(layout.folders()))
+          .isEmpty()) {
+        layout.requireOwnFolders(call);
+      }
+    }
     byte[] bytes = KopsYaml.write(next).getBytes(UTF_8);
     return () -> {
       // A request that was sent twice fails on its own first attempt.

@@ -12,7 +12,9 @@ import io.nodepools.internal.Text;
 import io.nodepools.spi.Call;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -52,6 +54,48 @@ public record Layout(Blobs blobs, Tree cluster) {
   List<String> folders() {
     Stream<String> named = locations().flatMap(location -> blobs.keyOf(location).stream());
     return Stream.concat(Stream.of(name()), named).distinct().toList();
+  }
+
+  /** Names a folder that this cluster has in common with another one of the store. */
+  Optional<String> sharing(Call call) {
+    Documents.Found clusters = new Documents(blobs).clusters(call);
+    Map<String, List<String>> foreign = new TreeMap<>();
+    clusters
+        .documents()
+        .forEach((other, document) -> foreign.put(other, new Layout(blobs, document).folders()));
+    clusters.unreadable().keySet().forEach(other -> foreign.put(other, List.of(other)));
+    foreign.remove(name());
+    for (Map.Entry<String, List<String>> other : foreign.entrySet()) {
+      for (String own : folders()) {
+        if (other.getValue().stream()
+            .anyMatch(folder -> isWithin(folder, own) || isWithin(own, folder))) {
+          return Optional.of(
+              "it shares " + blobs.locationOf(own) + " with cluster " + other.getKey());
+        }
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** Refuses a cluster whose keys, secrets or generated files would replace another's. */
+  void requireOwnFolders(Call call) {
+    Optional<String> sharing =
+        folders().stream().allMatch(folder -> isWithin(folder, name()))
+            ? Optional.empty()
+            : sharing(call);
+    if (sharing.isPresent()) {
+      throw new NodepoolException(
+          Code.BLOCKED,
+          "Cannot write the files of cluster "
+              + name()
+              + ": "
+              + sharing.get()
+              + "; change or remove its configBase, keyStore and secretStore");
+    }
+  }
+
+  static boolean isWithin(String key, String folder) {
+    return (key + "/").startsWith(folder + "/");
   }
 
   /** The version of the kops that last applied the cluster; nothing before the first apply. */

@@ -91,14 +91,19 @@ public final class Secrets {
             certificate ->
                 Checks.argument(() -> Authority.parse(certificate, given.caKey().orElseThrow())))
         .ifPresent(authority -> promote(authority, writes));
+    if (!writes.isEmpty()) {
+      layout.requireOwnFolders(call);
+    }
     return writes;
   }
 
   public void deleteSshKeys() {
+    layout.requireOwnFolders(call);
     sshKeyFiles().forEach(key -> blobs.delete(call, key));
   }
 
   public void deleteDockerConfig() {
+    layout.requireOwnFolders(call);
     blobs.delete(call, dockerConfigKey());
   }
 

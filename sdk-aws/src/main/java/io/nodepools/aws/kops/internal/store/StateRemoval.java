@@ -5,9 +5,8 @@ import io.nodepools.NodepoolException.Code;
 import io.nodepools.internal.Text;
 import io.nodepools.spi.Call;
 import java.util.List;
-import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.TreeSet;
 
 /**
@@ -55,7 +54,10 @@ public final class StateRemoval {
     } catch (NodepoolException e) {
       throw e.code() == Code.CONFIGURATION ? refusal(name, e.reason()) : e;
     }
-    requireUnshared(call, layout);
+    Optional<String> sharing = layout.sharing(call);
+    if (sharing.isPresent()) {
+      throw refusal(name, sharing.get());
+    }
 
     Set<String> files = new TreeSet<>();
     layout.folders().forEach(folder -> files.addAll(blobs.tree(call, folder)));
@@ -65,7 +67,8 @@ public final class StateRemoval {
                 key ->
                     !isKnown(name, key)
                         && secretFolders.stream()
-                            .noneMatch(folder -> !folder.equals(name) && isWithin(key, folder)))
+                            .noneMatch(
+                                folder -> !folder.equals(name) && Layout.isWithin(key, folder)))
             .map(blobs::locationOf)
             .toList();
     if (!unknown.isEmpty()) {
@@ -93,37 +96,11 @@ public final class StateRemoval {
     blobs.delete(call, config);
   }
 
-  private static void requireUnshared(Call call, Layout layout) {
-    Documents.Found clusters = new Documents(layout.blobs()).clusters(call);
-    Map<String, List<String>> foreign = new TreeMap<>();
-    clusters
-        .documents()
-        .forEach(
-            (name, document) -> foreign.put(name, new Layout(layout.blobs(), document).folders()));
-    clusters.unreadable().keySet().forEach(name -> foreign.put(name, List.of(name)));
-    foreign.remove(layout.name());
-    foreign.forEach(
-        (other, folders) -> {
-          for (String own : layout.folders()) {
-            if (folders.stream()
-                .anyMatch(folder -> isWithin(folder, own) || isWithin(own, folder))) {
-              throw refusal(
-                  layout.name(),
-                  "it shares " + layout.blobs().locationOf(own) + " with cluster " + other);
-            }
-          }
-        });
-  }
-
   private static boolean isKnown(String cluster, String key) {
     // S3's console marks a folder with an empty object.
     return key.equals(cluster + "/")
         || KNOWN_FILES.stream().anyMatch(file -> key.equals(cluster + "/" + file))
         || KNOWN_FOLDERS.stream().anyMatch(folder -> key.startsWith(cluster + "/" + folder + "/"));
-  }
-
-  private static boolean isWithin(String key, String folder) {
-    return (key + "/").startsWith(folder + "/");
   }
 
   private static NodepoolException refusal(String cluster, String why) {
