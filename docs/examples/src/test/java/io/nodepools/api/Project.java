@@ -43,6 +43,15 @@ public final class Project {
         .toList();
   }
 
+  /** The names of all the module's top-level types, internal ones included. */
+  static List<String> typeNames(String module) {
+    Path sources = sourcesOf(module);
+    return filesUnder(sources, ".java").stream()
+        .filter(file -> !file.endsWith("package-info.java"))
+        .map(file -> nameOf(sources.relativize(file)))
+        .toList();
+  }
+
   static List<Path> filesUnder(Path directory, String extension) {
     try (Stream<Path> files = Files.walk(directory)) {
       return files.filter(file -> file.toString().endsWith(extension)).sorted().toList();

@@ -6,6 +6,7 @@ import com.google.gson.JsonObject;
 import io.nodepools.NodepoolException;
 import io.nodepools.internal.ChildProcess;
 import io.nodepools.internal.Json;
+import io.nodepools.internal.Redaction;
 import io.nodepools.internal.Text;
 import io.nodepools.internal.YamlNode;
 import io.nodepools.spi.Call;
@@ -105,7 +106,10 @@ final class ExecCredentials extends ExpiringCredentials {
       ChildProcess.Output output = ChildProcess.run(program, limit);
       if (output.exitCode() != 0) {
         throw failure(
-            "ended with exit code " + output.exitCode() + ": " + Text.quote(output.err().strip()));
+            "ended with exit code "
+                + output.exitCode()
+                + ": "
+                + Text.quote(Redaction.of(program).applyTo(output.err()).strip()));
       }
       return output.out();
     } catch (IOException e) {

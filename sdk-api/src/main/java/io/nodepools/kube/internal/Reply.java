@@ -7,17 +7,20 @@ import com.google.gson.JsonObject;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.internal.Json;
+import io.nodepools.internal.Redaction;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.Reader;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 import okhttp3.Headers;
 import okhttp3.Response;
+import okio.ByteString;
 import org.jspecify.annotations.Nullable;
 
 /** The server's answer to one request. Its body is parsed only if somebody asks for it. */
@@ -35,10 +38,12 @@ public final class Reply {
   private final int status;
   private final Optional<Duration> retryAfter;
   private final byte[] body;
+  private final Headers sent;
 
   Reply(Verb verb, Resource resource, Response response, long limit) throws IOException {
     this.action = verb + " " + resource;
     this.status = response.code();
+    this.sent = response.request().headers();
     this.retryAfter = retryAfterOf(response.headers());
     // Counted as it arrives, since a reply may be compressed or state no length.
     if (response.body().source().request(limit + 1)) {
@@ -109,7 +114,7 @@ public final class Reply {
         Json.objects(refusal, "details", "causes").stream()
             .map(cause -> Json.text(cause, "message"))
             .filter(cause -> !message.contains(cause));
-    return Stream.concat(Stream.of(message), causes).collect(joining(" "));
+    return withoutCredentials(Stream.concat(Stream.of(message), causes).collect(joining(" ")));
   }
 
   boolean hasCause(String reason) {
@@ -139,6 +144,22 @@ public final class Reply {
       // A proxy's error page.
       return new JsonObject();
     }
+  }
+
+  /** An authenticating proxy may quote what it refuses. */
+  private String withoutCredentials(String said) {
+    Redaction redaction = new Redaction();
+    for (String header : List.of("Authorization", "Proxy-Authorization")) {
+      for (String value : sent.values(header)) {
+        String credential = value.substring(value.indexOf(' ') + 1);
+        redaction.hide(credential);
+        ByteString login = value.startsWith("Basic ") ? ByteString.decodeBase64(credential) : null;
+        if (login != null) {
+          redaction.hide(login.utf8().replaceFirst("[^:]*:", ""));
+        }
+      }
+    }
+    return redaction.applyTo(said);
   }
 
   private NodepoolException failed(Code code, String said) {

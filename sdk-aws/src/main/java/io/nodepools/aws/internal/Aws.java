@@ -2,6 +2,7 @@ package io.nodepools.aws.internal;
 
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
+import io.nodepools.internal.Redaction;
 import io.nodepools.internal.Text;
 import io.nodepools.internal.Threads;
 import io.nodepools.spi.Call;
@@ -31,6 +32,10 @@ public final class Aws {
       Pattern.compile(".*AlreadyExists.*|.*\\.Duplicate|ResourceInUse.*");
   private static final Pattern PASSING =
       Pattern.compile("ResourceContention|ScalingActivityInProgress|ConcurrentModification.*");
+
+  /** AWS quotes the whole of a value that breaks a constraint, and these hold users' commands. */
+  private static final Pattern QUOTED_USER_DATA =
+      Pattern.compile("(?s)(?<=Value ').*?(?=' at '(templateBody|[\\w.]*userData)')");
 
   private Aws() {}
 
@@ -85,7 +90,7 @@ public final class Aws {
     } catch (SdkException e) {
       NodepoolException failure =
           e instanceof AwsServiceException refusal
-              ? refused(action, refusal)
+              ? refused(action, withoutSecrets(refusal))
               : unanswered(action, e);
       boolean throttled =
           e instanceof AwsServiceException refusal && refusal.isThrottlingException();
@@ -109,6 +114,20 @@ public final class Aws {
             + (code.isEmpty() ? "HTTP " + refusal.statusCode() : code)
             + (said.isEmpty() ? "" : ": " + said),
         refusal);
+  }
+
+  /** Makes a copy where it has to, since the cause is printed with the failure. */
+  private static AwsServiceException withoutSecrets(AwsServiceException refusal) {
+    String said = detail(refusal, AwsErrorDetails::errorMessage);
+    String clean =
+        new Redaction().applyTo(QUOTED_USER_DATA.matcher(said).replaceAll(Redaction.HIDDEN));
+    return clean.equals(said)
+        ? refusal
+        : refusal.toBuilder()
+            .message(clean)
+            .awsErrorDetails(
+                refusal.awsErrorDetails().toBuilder().errorMessage(clean).rawResponse(null).build())
+            .build();
   }
 
   /** Absence is read from the code, never from a bare 404, which any proxy may send. */

@@ -16,6 +16,7 @@ import io.nodepools.kube.KubeCluster;
 import io.nodepools.kube.internal.KubeObjects;
 import io.nodepools.kube.internal.Resource;
 import io.nodepools.testkit.LocalControlPlaneExtension;
+import io.nodepools.testkit.internal.PlantedSecrets;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -24,6 +25,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
@@ -37,6 +39,9 @@ class ClusterControllerIT {
   private static Management management;
   private static Lab lab;
   private static JobStandIn jobs;
+
+  /** Searches the controller's log after each test. */
+  @RegisterExtension final PlantedSecrets secrets = new PlantedSecrets();
 
   private KubesprayController controller;
 
@@ -54,6 +59,11 @@ class ClusterControllerIT {
       lab.close();
       management.close();
     }
+  }
+
+  @BeforeEach
+  void plant() {
+    lab.plantKeys(secrets);
   }
 
   @AfterEach

@@ -68,8 +68,9 @@ public final class ProcessRunner implements Runner {
     try {
       layOut(run, directory, sealKey);
       for (List<String> arguments : run.arguments(directory.toString())) {
-        int exitCode =
-            ChildProcess.stream(playbook(arguments, directory), call.remaining(), transcript::read);
+        ProcessBuilder program = playbook(arguments, directory);
+        redactor.hideEnvironment(program.environment());
+        int exitCode = ChildProcess.stream(program, call.remaining(), transcript::read);
         if (exitCode != 0) {
           return transcript.end(exitCode);
         }

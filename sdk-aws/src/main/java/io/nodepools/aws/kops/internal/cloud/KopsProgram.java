@@ -4,6 +4,7 @@ import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.internal.ChildProcess;
 import io.nodepools.internal.PrivateFiles;
+import io.nodepools.internal.Redaction;
 import io.nodepools.internal.Text;
 import io.nodepools.spi.Call;
 import java.io.IOException;
@@ -35,8 +36,6 @@ public final class KopsProgram {
   private static final int LINE_LENGTH_IN_ERROR = 500;
   private static final Pattern VERSION =
       Pattern.compile("[0-9]{1,4}\\.[0-9]{1,4}\\.[0-9]{1,4}(?:-[0-9A-Za-z.]{1,64})?");
-  private static final Pattern SECRET_NAME = Pattern.compile(".*(SECRET|TOKEN|PASSWORD).*");
-  private static final int SHORTEST_SECRET = 6;
 
   /** These would change what a command does, unseen by the plan. */
   private static final List<String> NOT_INHERITED =
@@ -162,14 +161,7 @@ public final class KopsProgram {
     }
 
     private String redacted(String text) {
-      String clean = text;
-      for (Map.Entry<String, String> variable : process.environment().entrySet()) {
-        if (variable.getValue().length() >= SHORTEST_SECRET
-            && SECRET_NAME.matcher(variable.getKey()).matches()) {
-          clean = clean.replace(variable.getValue(), "[" + variable.getKey() + "]");
-        }
-      }
-      return clean;
+      return Redaction.of(process).applyTo(text);
     }
 
     private NodepoolException stopped(List<String> arguments, Exception cause) {
