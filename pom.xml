@@ -59,8 +59,11 @@
     <!-- What comes with sdk-api and only a module's tests use, separated by commas. -->
     <used.by.tests>none:none</used.by.tests>
 
-    <!-- Test JVMs live too briefly to repay the optimising compiler and a concurrent collector. -->
-    <argLine>-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -XX:+UseSerialGC</argLine>
+    <!--
+      Test JVMs live too briefly to repay the optimising compiler and a concurrent collector. With a
+      common pool of one thread Java 17 would not use it, and hide what depends on it.
+    -->
+    <argLine>-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -XX:+UseSerialGC -Djava.util.concurrent.ForkJoinPool.common.parallelism=2</argLine>
     <it.forks>2</it.forks>
 
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/generated-.*</errorprone>

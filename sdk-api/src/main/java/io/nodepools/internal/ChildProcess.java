@@ -106,7 +106,25 @@ public final class ChildProcess {
         process.isAlive() ? process.descendants().toList() : List.of();
     process.destroyForcibly();
     descendants.forEach(ProcessHandle::destroyForcibly);
-    process.onExit().join();
+    awaitEnd(process);
+  }
+
+  /**
+   * Waits through an interrupt, which is kept. {@code onExit()} would need a free thread of the
+   * common pool, and the application may have none.
+   */
+  public static void awaitEnd(Process process) {
+    boolean interrupted = false;
+    while (process.isAlive()) {
+      try {
+        process.waitFor();
+      } catch (InterruptedException e) {
+        interrupted = true;
+      }
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
   }
 
   /** Queues each line, and then an empty value for the end. */

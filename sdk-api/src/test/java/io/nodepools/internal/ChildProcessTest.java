@@ -2,11 +2,14 @@ package io.nodepools.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assertions.assertTimeoutPreemptively;
 
 import io.nodepools.NodepoolException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
@@ -49,6 +52,30 @@ class ChildProcessTest {
     assertThatThrownBy(
             () -> ChildProcess.stream(shell("exec sleep 600"), Duration.ofMillis(50), line -> {}))
         .isInstanceOf(TimeoutException.class);
+  }
+
+  @Test
+  void needsNoThreadOfTheCommonPool() throws Exception {
+    int threads = ForkJoinPool.getCommonPoolParallelism();
+    Semaphore busy = new Semaphore(0);
+    Semaphore released = new Semaphore(0);
+    for (int thread = 0; thread < threads; thread++) {
+      ForkJoinPool.commonPool()
+          .execute(
+              () -> {
+                busy.release();
+                released.acquireUninterruptibly();
+              });
+    }
+    try {
+      busy.acquire(threads);
+      assertThat(
+              assertTimeoutPreemptively(LONG, () -> ChildProcess.run(shell("exit 3"), LONG))
+                  .exitCode())
+          .isEqualTo(3);
+    } finally {
+      released.release(threads);
+    }
   }
 
   private static ProcessBuilder shell(String script) {

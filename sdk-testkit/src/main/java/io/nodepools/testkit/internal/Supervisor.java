@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.nodepools.internal.ChildProcess;
 import io.nodepools.internal.PrivateFiles;
+import io.nodepools.internal.Threads;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -14,7 +15,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
 /**
@@ -69,7 +69,12 @@ public final class Supervisor implements AutoCloseable {
       servers.put(name, server);
       tellWatchdog();
       // The id of a process that has ended may be given to a stranger's.
-      CompletableFuture<?> unused = server.onExit().thenRunAsync(this::tellWatchdog);
+      Threads.start(
+          "server-watch",
+          () -> {
+            ChildProcess.awaitEnd(server);
+            tellWatchdog();
+          });
     } catch (IOException e) {
       throw new UncheckedIOException("Could not start " + program, e);
     }
