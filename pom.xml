@@ -49,6 +49,7 @@
 
     <immutables.version>2.12.2</immutables.version>
     <surefire.version>3.5.6</surefire.version>
+    <formatter.version>1.28.0</formatter.version>
 
     <!-- True in a module that is not installed, and so needs neither Javadoc nor a lean tree. -->
     <unpublished>false</unpublished>
@@ -421,7 +422,7 @@
         <configuration>
           <java>
             <googleJavaFormat>
-              <version>1.28.0</version>
+              <version>${formatter.version}</version>
               <reflowLongStrings>true</reflowLongStrings>
             </googleJavaFormat>
           </java>
@@ -465,6 +466,17 @@
           </plugin>
         </plugins>
       </build>
+    </profile>
+
+    <!-- No release of the formatter runs on both Java 17 and 25. -->
+    <profile>
+      <id>java-25</id>
+      <activation>
+        <jdk>[25,)</jdk>
+      </activation>
+      <properties>
+        <formatter.version>1.30.0</formatter.version>
+      </properties>
     </profile>
 
     <!-- docs/examples binds each of these to the program that it runs. -->
