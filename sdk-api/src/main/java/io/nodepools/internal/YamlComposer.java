@@ -3,6 +3,7 @@ package io.nodepools.internal;
 import java.io.IOException;
 import java.io.Reader;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -46,6 +47,7 @@ final class YamlComposer {
   private final LineEnds text;
   private final Parser parser;
   private final Map<String, Measured> anchors = new HashMap<>();
+  private final BitSet linesWithHardSpace = new BitSet();
   private long positionOfEvent;
   private int line = 1;
   private int linesRead = 1;
@@ -173,16 +175,26 @@ final class YamlComposer {
     } catch (MarkedYAMLException e) {
       // Not chained: its message shows the offending line.
       String problem = String.valueOf(e.getProblem());
+      int at = e.getProblemMark() == null ? line : e.getProblemMark().getLine() + 1;
       throw file.error(
-          e.getProblemMark() == null ? line : e.getProblemMark().getLine() + 1,
+          at,
           "not valid YAML: "
-              + (problem.contains("(TAB)") ? "a tab stands where only spaces may" : problem));
+              + (problem.contains("(TAB)") ? "a tab stands where only spaces may" : problem)
+              + hardSpaceNear(at));
     } catch (ReaderException e) {
       throw file.error(
           Math.max(line, lineOfControl), "not valid YAML: it holds a control character");
     } catch (YAMLException | NumberFormatException e) {
       throw file.error(line, "not valid YAML: a value here or just below cannot be read");
     }
+  }
+
+  /** Text pasted from a web page has them, and the scanner may stumble only on the next line. */
+  private String hardSpaceNear(int errorLine) {
+    int found = linesWithHardSpace.previousSetBit(errorLine);
+    return found > 0 && found >= errorLine - 1
+        ? "; line " + found + " has a non-breaking space, which YAML does not take for a space"
+        : "";
   }
 
   private void requireDepth(int depth) {
@@ -216,6 +228,9 @@ final class YamlComposer {
       for (int at = offset; at < offset + count && lineOfControl == 0; at++) {
         if (!Character.isSurrogate(buffer[at]) && !StreamReader.isPrintable(buffer[at])) {
           lineOfControl = linesRead;
+        }
+        if (buffer[at] == '\u00A0') {
+          linesWithHardSpace.set(linesRead);
         }
         linesRead += buffer[at] == '\n' ? 1 : 0;
       }

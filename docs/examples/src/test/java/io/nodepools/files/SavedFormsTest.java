@@ -89,7 +89,7 @@ class SavedFormsTest {
 
   @ParameterizedTest
   @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "INI")
-  void tabsControlCharactersAndStrayAliasesAreRefusedInYaml(Sample sample) throws IOException {
+  void invisibleCharactersAndStrayAliasesAreRefusedInYaml(Sample sample) throws IOException {
     int next = (int) sample.text.lines().count() + 1;
 
     assertRefused(
@@ -104,6 +104,8 @@ class SavedFormsTest {
         "not valid YAML: it holds a control character");
     assertRefused(
         sample, Form.CRLF.of(sample.text + "a: *hunter2\n"), next, "an alias names no anchor");
+    assertThat(outcome(sample, Form.CRLF.of(sample.text + "a:\u00A0b\nc: d\n")))
+        .contains("line " + next + " has a non-breaking space");
   }
 
   @ParameterizedTest
