@@ -415,6 +415,25 @@
         </executions>
       </plugin>
 
+      <!-- The archiver copies each file's mode, and so the umask, into a jar. -->
+      <plugin>
+        <groupId>io.github.zlika</groupId>
+        <artifactId>reproducible-build-maven-plugin</artifactId>
+        <version>0.17</version>
+        <configuration>
+          <skip>${unpublished}</skip>
+          <fixZipExternalFileAttributes>true</fixZipExternalFileAttributes>
+        </configuration>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals>
+              <goal>strip-jar</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+
       <plugin>
         <groupId>com.diffplug.spotless</groupId>
         <artifactId>spotless-maven-plugin</artifactId>
