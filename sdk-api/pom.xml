@@ -15,6 +15,8 @@
 
   <properties>
     <module.name>io.nodepools</module.name>
+    <!-- No other module builds meanwhile. -->
+    <unit.forks>2</unit.forks>
   </properties>
 
   <dependencies>

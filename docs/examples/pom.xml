@@ -51,6 +51,8 @@
   <properties>
     <unpublished>true</unpublished>
     <module.name>io.nodepools.examples</module.name>
+    <!-- No other module builds meanwhile. -->
+    <unit.forks>2</unit.forks>
     <!-- Set from the command line: -Dkubeconfig=FILE, -Dlocal, -Dsuites=a,b -->
     <kubeconfig/>
     <local>false</local>

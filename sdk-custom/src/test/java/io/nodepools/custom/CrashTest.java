@@ -34,7 +34,8 @@ class CrashTest {
           .pools(List.of(web("w2", "w3").addTaint(Taint.parse("quarantine:NoExecute")).build()))
           .build();
 
-  @TempDir Path directory;
+  @TempDir(factory = InMemory.class)
+  Path directory;
 
   private static final class Crash extends Error {
     private static final long serialVersionUID = 1L;

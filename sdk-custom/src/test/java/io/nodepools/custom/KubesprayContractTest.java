@@ -28,7 +28,7 @@ class KubesprayContractTest extends NodepoolContract<KubespraySpec> {
   }
 
   @BeforeEach
-  void install(@TempDir Path directory) {
+  void install(@TempDir(factory = InMemory.class) Path directory) {
     site = new FakeSite(directory);
     site.given(FakeSite.spec().kubernetesVersion("1.34.3").pools(List.of()));
     pools = site.cluster.nodepools();

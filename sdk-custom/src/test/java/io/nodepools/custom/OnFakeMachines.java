@@ -11,7 +11,7 @@ abstract class OnFakeMachines {
   FakeMachines machines;
 
   @BeforeEach
-  void start(@TempDir Path directory) {
+  void start(@TempDir(factory = InMemory.class) Path directory) {
     site = new FakeSite(directory);
     cluster = site.cluster;
     machines = site.machines;

@@ -37,7 +37,7 @@ class PoolsTest {
   private Nodepools<KubespraySpec> pools;
 
   @BeforeEach
-  void install(@TempDir Path directory) {
+  void install(@TempDir(factory = InMemory.class) Path directory) {
     site = new FakeSite(directory);
     machines = site.machines;
     site.given(spec("w1", "w2", "w3"));
