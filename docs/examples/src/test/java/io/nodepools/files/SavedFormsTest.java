@@ -1,7 +1,9 @@
 package io.nodepools.files;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_16BE;
 import static java.nio.charset.StandardCharsets.UTF_16LE;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.FormattingStyle;
@@ -10,7 +12,9 @@ import com.google.gson.JsonElement;
 import io.nodepools.internal.files.YamlNode;
 import java.io.IOException;
 import java.io.StringReader;
+import java.nio.charset.Charset;
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -73,8 +77,10 @@ class SavedFormsTest {
   @ParameterizedTest
   @EnumSource
   void theReplacementCharacterIsTextLikeAnyOther(Sample sample) throws IOException {
-    assertThat(outcome(sample, Form.PLAIN.of(sample.text.replace("😀", "\uFFFD"))))
-        .isEqualTo(sample.expected.replace("😀", "\uFFFD"));
+    for (Charset charset : List.of(UTF_8, UTF_16LE, UTF_16BE)) {
+      byte[] saved = ("\uFEFF" + sample.text.replace("😀", "\uFFFD")).getBytes(charset);
+      assertThat(outcome(sample, saved)).isEqualTo(sample.expected.replace("😀", "\uFFFD"));
+    }
   }
 
   @ParameterizedTest

@@ -1,6 +1,10 @@
 package io.nodepools.internal.files;
 
+import static java.nio.charset.StandardCharsets.UTF_16BE;
+import static java.nio.charset.StandardCharsets.UTF_16LE;
+
 import com.google.common.base.Utf8;
+import com.google.common.primitives.Bytes;
 import io.nodepools.internal.Text;
 import java.io.IOException;
 import java.io.InputStream;
@@ -12,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.function.ObjIntConsumer;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import okhttp3.ResponseBody;
 
 /**
@@ -19,6 +24,8 @@ import okhttp3.ResponseBody;
  * past the {@link ReadBudget} is an {@link IllegalArgumentException}.
  */
 public final class TextFile {
+  private static final String REPLACEMENT = "\uFFFD";
+
   private final String name;
   private final Supplier<Reader> opening;
   private final ReadBudget budget;
@@ -37,13 +44,16 @@ public final class TextFile {
     return of(file.toString(), bytesOf(file), budget);
   }
 
+  @SuppressWarnings("deprecation") // OkHttp 3 has only this order of arguments.
   public static TextFile of(String name, byte[] bytes, ReadBudget budget) {
     budget.bytes(name, bytes.length);
     return new TextFile(
         name,
-        () -> ResponseBody.create(bytes, null).charStream(),
+        () -> ResponseBody.create(null, bytes).charStream(),
         budget,
-        Utf8.isWellFormed(bytes));
+        Utf8.isWellFormed(bytes)
+            || Stream.of(UTF_16LE, UTF_16BE)
+                .anyMatch(utf16 -> Bytes.indexOf(bytes, REPLACEMENT.getBytes(utf16)) >= 0));
   }
 
   public static TextFile of(String name, String text, ReadBudget budget) {
@@ -61,7 +71,7 @@ public final class TextFile {
 
   /** Refuses a key or a value that has bytes which are not text. In a comment they do no harm. */
   public String requireText(String value) {
-    if (!wellFormed && value.contains("\uFFFD")) {
+    if (!wellFormed && value.contains(REPLACEMENT)) {
       throw new IllegalArgumentException("not UTF-8 text; save it as UTF-8");
     }
     return value;
