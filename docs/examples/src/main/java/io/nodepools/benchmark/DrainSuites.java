@@ -58,6 +58,7 @@ import java.util.stream.Stream;
 final class DrainSuites {
   private static final int ROUNDS = 3;
   private static final String OURS = "Nodepools";
+  private static final String COLD = "Nodepools, as a process";
   private static final String FAN_OUT = "kubectl, in parallel";
   private static final String SERIAL = "kubectl drain -l";
 
@@ -83,6 +84,11 @@ final class DrainSuites {
                 .drain(VirtualSpec.POOL_LABEL, DrainOptions.builder().parallel(16).build());
             requests.add(meter.takeRequests());
           });
+      drains.put(
+          COLD,
+          () ->
+              runToSuccess(
+                  Jvms.running(WholeDrain.class, List.of(), plane.kubeconfig().toString())));
       drains.put("floor", () -> floor.drain(nodes));
       drains.put(FAN_OUT, () -> Floor.inParallel(16, nodes, node -> plane.kubectl("drain", node)));
       drains.put(SERIAL, () -> plane.kubectl("drain", "-l", VirtualSpec.POOL_LABEL));
@@ -100,7 +106,7 @@ final class DrainSuites {
       Timings timings = new Timings();
       Timings.interleave(
           ROUNDS,
-          Stream.of(OURS, "floor", FAN_OUT).map(name -> turn.apply(timings, name)).toList());
+          Stream.of(OURS, COLD, "floor", FAN_OUT).map(name -> turn.apply(timings, name)).toList());
       if (withSerialKubectl) {
         turn.apply(timings, SERIAL).run();
       }
@@ -111,8 +117,23 @@ final class DrainSuites {
       }
       Timings.atLeast(
           "16 kubectl at a time / Nodepools", timings.median(FAN_OUT) / timings.median(OURS), 1.5);
+      Timings.atLeast(
+          "16 kubectl at a time / Nodepools as a process",
+          timings.median(FAN_OUT) / timings.median(COLD),
+          2.5);
       Timings.atMost("Nodepools / floor", timings.median(OURS) / timings.median("floor"), 1.2);
       Timings.atMost("requests for each node and pod", Collections.max(requests) / 1100.0, 1.2);
+    }
+  }
+
+  /** The same drain as a program, from the start of its JVM to its exit. */
+  static final class WholeDrain {
+    private WholeDrain() {}
+
+    public static void main(String[] arguments) {
+      try (KubeCluster cluster = KubeCluster.fromKubeconfig(Path.of(arguments[0]))) {
+        cluster.drain(VirtualSpec.POOL_LABEL, DrainOptions.builder().parallel(16).build());
+      }
     }
   }
 
@@ -189,7 +210,7 @@ final class DrainSuites {
   }
 
   /** One node of 10 pods, alone and then among 10,000 pods. */
-  static void locality() throws IOException, TimeoutException {
+  static void locality() {
     try (LocalControlPlane plane = LocalControlPlane.builder().withoutControllers().start();
         KubeCluster cluster = plane.connect();
         Nodepools<VirtualSpec> pools =
@@ -221,8 +242,7 @@ final class DrainSuites {
   /**
    * With a collector that frees nothing, the growth of the heap is all that the drain allocates.
    */
-  private static double[] measureOneDrain(LocalControlPlane plane, String node)
-      throws IOException, TimeoutException {
+  private static double[] measureOneDrain(LocalControlPlane plane, String node) {
     List<String> options =
         List.of(
             "-XX:+UnlockExperimentalVMOptions",
@@ -230,14 +250,23 @@ final class DrainSuites {
             "-XX:-UseTLAB",
             "-Xmx2g",
             "-Xlog:disable");
-    ChildProcess.Output output =
-        ChildProcess.run(
-            Jvms.running(OneDrain.class, options, plane.kubeconfig().toString(), node),
-            Duration.ofMinutes(5));
-    if (output.exitCode() != 0) {
-      throw new IllegalStateException("The drain ended with " + output);
+    return runToSuccess(Jvms.running(OneDrain.class, options, plane.kubeconfig().toString(), node))
+        .lines()
+        .mapToDouble(Double::parseDouble)
+        .toArray();
+  }
+
+  /** Returns what the program printed. */
+  private static String runToSuccess(ProcessBuilder program) {
+    try {
+      ChildProcess.Output output = ChildProcess.run(program, Duration.ofMinutes(5));
+      if (output.exitCode() != 0) {
+        throw new IllegalStateException("The drain ended with " + output);
+      }
+      return output.out();
+    } catch (IOException | TimeoutException e) {
+      throw new IllegalStateException(e);
     }
-    return output.out().lines().mapToDouble(Double::parseDouble).toArray();
   }
 
   /** Drains one node, and prints the bytes that it read and the bytes that it allocated. */
