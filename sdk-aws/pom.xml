@@ -168,9 +168,9 @@
       <groupId>software.amazon.awssdk</groupId>
       <artifactId>signin</artifactId>
       <scope>runtime</scope>
+      <!-- An older BOM lacks it, and it would bring an HTTP client too new for that BOM's core. -->
       <exclusions>
-        <exclusion><groupId>software.amazon.awssdk</groupId><artifactId>netty-nio-client</artifactId></exclusion>
-        <exclusion><groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId></exclusion>
+        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
       </exclusions>
     </dependency>
     <dependency>

@@ -181,7 +181,8 @@ public final class Aws {
           Code.CONFIGURATION,
           "No AWS credentials were found for "
               + action
-              + (profile.find() ? "; the profile may need a new login: " + profile.group(1) : ""),
+              + (profile.find() ? "; the profile may need a new login: " + profile.group(1) : "")
+              + SdkFeature.loginHint(),
           failure);
     }
     for (Throwable cause = failure; cause != null; cause = cause.getCause()) {

@@ -139,6 +139,7 @@ public final class EksBackend implements Backend<EksSpec> {
   @Override
   public void checkSpec(EksSpec spec) {
     EksSpecRules.check(spec);
+    SdkLimits.ACTUAL.checkSpec(spec);
   }
 
   @Override

@@ -17,7 +17,6 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import software.amazon.awssdk.services.eks.model.CapacityTypes;
 import software.amazon.awssdk.services.eks.model.NodeRepairConfig;
-import software.amazon.awssdk.services.eks.model.NodeRepairConfigOverrides;
 import software.amazon.awssdk.services.eks.model.Nodegroup;
 import software.amazon.awssdk.services.eks.model.NodegroupUpdateConfig;
 
@@ -68,26 +67,8 @@ public final class ManagedFields {
 
   public static NodeRepairConfig toEks(NodeRepair repair) {
     NodeRepairConfig.Builder config = NodeRepairConfig.builder().enabled(repair.enabled());
-    set(
-        repair.maxUnhealthy(),
-        config::maxUnhealthyNodeThresholdCount,
-        config::maxUnhealthyNodeThresholdPercentage);
-    set(
-        repair.maxParallel(),
-        config::maxParallelNodesRepairedCount,
-        config::maxParallelNodesRepairedPercentage);
-    if (!repair.rules().isEmpty()) {
-      config.nodeRepairConfigOverrides(
-          repair.rules().stream()
-              .map(
-                  rule ->
-                      NodeRepairConfigOverrides.builder()
-                          .nodeMonitoringCondition(rule.condition())
-                          .nodeUnhealthyReason(rule.reason())
-                          .minRepairWaitTimeMins(rule.waitMinutes())
-                          .repairAction(repairAction(rule))
-                          .build())
-              .toList());
+    if (SdkLimits.ACTUAL.hasRepairLimits()) {
+      RepairLimits.write(repair, config);
     }
     return config.build();
   }
@@ -149,31 +130,19 @@ public final class ManagedFields {
 
   private static NodeRepair repair(NodeRepairConfig config) {
     NodeRepair.Builder repair = NodeRepair.builder().enabled(Boolean.TRUE.equals(config.enabled()));
-    amount(config.maxUnhealthyNodeThresholdCount(), config.maxUnhealthyNodeThresholdPercentage())
-        .ifPresent(repair::maxUnhealthy);
-    amount(config.maxParallelNodesRepairedCount(), config.maxParallelNodesRepairedPercentage())
-        .ifPresent(repair::maxParallel);
-    config
-        .nodeRepairConfigOverrides()
-        .forEach(
-            rule ->
-                repair.addRule(
-                    NodeRepair.Rule.of(
-                        rule.nodeMonitoringCondition(),
-                        rule.nodeUnhealthyReason(),
-                        rule.minRepairWaitTimeMins(),
-                        rule.repairActionAsString())));
+    if (SdkLimits.ACTUAL.hasRepairLimits()) {
+      RepairLimits.read(config, repair);
+    }
     return repair.build();
   }
 
-  private static Optional<Amount> amount(@Nullable Integer count, @Nullable Integer percentage) {
+  static Optional<Amount> amount(@Nullable Integer count, @Nullable Integer percentage) {
     return Optional.ofNullable(count)
         .map(Amount::of)
         .or(() -> Optional.ofNullable(percentage).map(Amount::percent));
   }
 
-  private static void set(
-      Optional<Amount> amount, Consumer<Integer> count, Consumer<Integer> percentage) {
+  static void set(Optional<Amount> amount, Consumer<Integer> count, Consumer<Integer> percentage) {
     amount.ifPresent(
         given -> (given.isPercentage() ? percentage : count).accept(given.roundedUp(100)));
   }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.nodepools.NodepoolException;
 import io.nodepools.aws.AwsConnection;
+import io.nodepools.aws.internal.SdkFeature;
 import java.net.URI;
 import java.time.Duration;
 import java.util.Base64;
@@ -20,13 +21,13 @@ import software.amazon.awssdk.services.sts.endpoints.StsEndpointProvider;
 public final class Token {
   private Token() {}
 
+  @SuppressWarnings("deprecation") // Older SDKs lack the successor of Endpoint.url().
   public static String of(AwsConnection aws, String cluster) {
     URI sts =
         StsEndpointProvider.defaultProvider()
             .resolveEndpoint(where -> where.region(aws.region()))
             .join()
-            .endpointUrl()
-            .toUri();
+            .url();
     SdkHttpRequest request =
         SdkHttpRequest.builder()
             .method(SdkHttpMethod.GET)
@@ -60,7 +61,7 @@ public final class Token {
     } catch (SdkException | CompletionException e) {
       throw new NodepoolException(
           NodepoolException.Code.CONFIGURATION,
-          "No AWS credentials were found for the cluster's token",
+          "No AWS credentials were found for the cluster's token" + SdkFeature.loginHint(),
           e);
     }
   }

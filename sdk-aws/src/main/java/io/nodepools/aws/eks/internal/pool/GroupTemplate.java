@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.nodepools.aws.eks.internal.EksContext;
 import io.nodepools.aws.eks.internal.Image;
+import io.nodepools.aws.eks.internal.SdkLimits;
 import io.nodepools.aws.eks.internal.TemplateDescription;
 import io.nodepools.aws.internal.Aws;
 import io.nodepools.spi.Call;
@@ -93,10 +94,14 @@ record GroupTemplate(
    * CloudFormation, which would put back the template's size and replace machines undrained.
    */
   Step change(
+      Call planning,
       String description,
       TemplateDescription next,
       RequestLaunchTemplateData data,
       boolean inherits) {
+    if (mixedPolicy(group).isPresent()) {
+      SdkLimits.ACTUAL.checkMixedPolicy(planning, context.aws(), group.autoScalingGroupName());
+    }
     return Step.of(
         description,
         call -> {

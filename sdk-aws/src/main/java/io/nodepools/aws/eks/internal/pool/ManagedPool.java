@@ -16,6 +16,7 @@ import io.nodepools.aws.eks.internal.GroupStack;
 import io.nodepools.aws.eks.internal.Image;
 import io.nodepools.aws.eks.internal.ManagedFields;
 import io.nodepools.aws.eks.internal.Nodegroups;
+import io.nodepools.aws.eks.internal.SdkLimits;
 import io.nodepools.aws.eks.internal.SpecFingerprint;
 import io.nodepools.aws.eks.internal.TemplateDescription;
 import io.nodepools.aws.eks.internal.Waits;
@@ -182,7 +183,7 @@ final class ManagedPool extends GroupPool {
         && !isAsReported(new SpecFingerprint(spec))
         && spec.kind() == EksSpec.Kind.MANAGED
         && spec.spot() == reported.spot()
-        && ManagedFields.isConfiguredAs(spec, reported)
+        && isConfiguredAs(spec)
         && spec.releaseVersion().stream()
             .allMatch(release -> release().equals(Optional.of(release)))
         && showsMachinesOf(spec);
@@ -192,7 +193,7 @@ final class ManagedPool extends GroupPool {
   public boolean matches(EksSpec spec) {
     SpecFingerprint wanted = new SpecFingerprint(spec);
     return (isAsReported(wanted) || (isAsMade(wanted) && hasMachineOf(spec)))
-        && ManagedFields.isConfiguredAs(spec, reported)
+        && isConfiguredAs(spec)
         && spec
             .kubernetesVersion()
             .filter(unused -> spec.ami().isEmpty())
@@ -337,7 +338,7 @@ final class ManagedPool extends GroupPool {
     }
     ManagedUpgrade upgrade = new ManagedUpgrade(this);
     TemplateChange change = Checks.argument(() -> upgrade.toSpec(spec, newMachine));
-    if (ManagedFields.isConfiguredAs(spec, reported)) {
+    if (isConfiguredAs(spec)) {
       return change;
     }
     // AWS refuses a version that changes together with anything else.
@@ -404,6 +405,13 @@ final class ManagedPool extends GroupPool {
     return Optional.ofNullable(group.launchTemplate())
         .flatMap(
             named -> groups.template(named.id(), requireNonNullElse(named.version(), "$Default")));
+  }
+
+  private boolean isConfiguredAs(EksSpec spec) {
+    if (spec.nodeRepair().isPresent()) {
+      SdkLimits.ACTUAL.checkRepair(call, context.aws(), context.name(), name);
+    }
+    return ManagedFields.isConfiguredAs(spec, reported);
   }
 
   private boolean isAsMade(SpecFingerprint spec) {

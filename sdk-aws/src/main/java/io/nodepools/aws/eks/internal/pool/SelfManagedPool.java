@@ -261,6 +261,7 @@ final class SelfManagedPool extends StackPool {
       TemplateDescription stamp = current.stamp();
       steps.add(
           current.change(
+              call,
               "Give new nodes the labels and taints",
               new TemplateDescription(
                   stamp.minor(), stamp.image(), stamp.machine(), current.since()),
@@ -308,7 +309,7 @@ final class SelfManagedPool extends StackPool {
                   summary.kubernetesVersion().orElse(plane.cluster().version()));
           List<Step> steps = new ArrayList<>(machine.prerequisites());
           RequestLaunchTemplateData data = machine.succeeding(current.version());
-          steps.add(current.change("Give new nodes the spec", machine.stamp(), data, false));
+          steps.add(current.change(call, "Give new nodes the spec", machine.stamp(), data, false));
           return TemplateChange.of(steps, nodes())
               .withFields(TemplateFields.replacing(current.version(), data));
         });
@@ -370,7 +371,7 @@ final class SelfManagedPool extends StackPool {
     TemplateDescription next =
         new TemplateDescription(stamp.minor(), stamp.image(), stamp.machine(), 0);
     return TemplateChange.of(
-            List.of(current.change("Give new nodes " + what, next, data, true)), nodes())
+            List.of(current.change(call, "Give new nodes " + what, next, data, true)), nodes())
         .withFields(TemplateFields.overriding(current.version(), data));
   }
 

@@ -3,6 +3,7 @@ package io.nodepools.aws.kops.internal.store;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.aws.AwsConnection;
+import io.nodepools.aws.internal.SdkFeature;
 import java.util.HashMap;
 import java.util.Map;
 import software.amazon.awssdk.auth.credentials.DefaultCredentialsProvider;
@@ -36,7 +37,8 @@ public final class AwsEnvironment {
     try {
       return CompletableFutureUtils.joinLikeSync(aws.credentials().resolveIdentity());
     } catch (SdkException e) {
-      throw new NodepoolException(Code.CONFIGURATION, "No AWS credentials were found for kops", e);
+      throw new NodepoolException(
+          Code.CONFIGURATION, "No AWS credentials were found for kops" + SdkFeature.loginHint(), e);
     }
   }
 }
