@@ -15,7 +15,10 @@ public abstract class Instance {
     CREATING,
     /** It has a Node, ready or not. */
     RUNNING,
-    /** It no longer counts towards the target: it is ending, replaced or set aside. */
+    /**
+     * It is {@linkplain io.nodepools.PoolNode#surplus() surplus}, and so no longer counts towards
+     * the target: it is being removed, or its replacement has been started.
+     */
     DELETING
   }
 

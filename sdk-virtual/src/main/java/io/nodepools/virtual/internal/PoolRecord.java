@@ -23,7 +23,7 @@ import java.util.function.UnaryOperator;
 
 /**
  * What a pool should be: the values of its Helm release. kperf's keys stand at the top and ours
- * under {@code nodepools}. This is a stored format, described in docs/virtual.md.
+ * under {@code nodepools}. This is a stored format, described in docs/formats.md.
  *
  * @param indexes one for each node, whose name is the pool's, a dash and the index
  * @param surplus those of the indexes whose replacement has been started
