@@ -168,7 +168,7 @@
       <groupId>software.amazon.awssdk</groupId>
       <artifactId>signin</artifactId>
       <scope>runtime</scope>
-      <!-- An older BOM lacks it, and it would bring an HTTP client too new for that BOM's core. -->
+      <!-- An older BOM lacks it and leaves it at this version, so it must bring nothing of its own. -->
       <exclusions>
         <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
       </exclusions>
