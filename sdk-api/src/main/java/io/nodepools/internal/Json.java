@@ -17,7 +17,9 @@ import java.io.StringReader;
 import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.time.format.DateTimeParseException;
+import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -185,10 +187,17 @@ public final class Json {
 
   /** The objects in the array at this path. */
   public static List<JsonObject> objects(JsonObject root, String... path) {
-    return items(root, path)
-        .filter(JsonElement::isJsonObject)
-        .map(JsonElement::getAsJsonObject)
-        .toList();
+    // No stream: each pod takes a dozen of these, mostly of nothing, and often in a cold JVM.
+    if (!(find(root, path) instanceof JsonArray array)) {
+      return List.of();
+    }
+    List<JsonObject> objects = new ArrayList<>(array.size());
+    for (JsonElement item : array) {
+      if (item instanceof JsonObject object) {
+        objects.add(object);
+      }
+    }
+    return Collections.unmodifiableList(objects);
   }
 
   /** The texts in the array at this path. */

@@ -113,16 +113,19 @@ final class PodRules {
     if (pod.deletionDeadline().isEmpty()) {
       return Treatment.EVICT;
     }
-    Duration overdue = Duration.between(pod.deletionDeadline().get(), now);
+    Instant deadline = pod.deletionDeadline().get();
     // A dead kubelet never confirms that the pod stopped, and ending its machine is the cure.
     // One that is unready and still reports may yet stop the pod in its own time.
     boolean beyondHelp =
         purpose.endsMachines()
             && !node.ready()
-            && (!overdue.isNegative()
+            && (!now.isBefore(deadline)
                 || node.taints().stream().anyMatch(taint -> taint.key().equals(UNREACHABLE)));
     boolean skipped =
-        options.skipTerminatingAfter().filter(after -> overdue.compareTo(after) >= 0).isPresent();
+        options
+            .skipTerminatingAfter()
+            .filter(after -> Duration.between(deadline, now).compareTo(after) >= 0)
+            .isPresent();
     return beyondHelp || skipped ? Treatment.LEAVE : Treatment.AWAIT;
   }
 

@@ -21,7 +21,7 @@ final class FixedEndpoint implements Endpoint {
   private final @Nullable X509TrustManager trust;
 
   private List<KeyManager> securedWith = List.of();
-  private @Nullable OkHttpClient secured;
+  private OkHttpClient secured;
   private volatile boolean closed;
 
   private FixedEndpoint(
@@ -46,11 +46,13 @@ final class FixedEndpoint implements Endpoint {
                   return chain.proceed(chain.request());
                 })
             .build();
+    this.secured = this.http;
   }
 
   static Endpoint owned(
       HttpUrl url, OkHttpClient.Builder http, X509TrustManager trust, Credentials credentials) {
-    return new FixedEndpoint(url, http.pingInterval(Duration.ofSeconds(20)), trust, credentials);
+    Tls.secure(http, trust, List.of()).pingInterval(Duration.ofSeconds(20));
+    return new FixedEndpoint(url, http, trust, credentials);
   }
 
   static Endpoint borrowed(HttpUrl url, OkHttpClient http, Credentials credentials) {
@@ -92,11 +94,8 @@ final class FixedEndpoint implements Endpoint {
 
   /** A renewed client certificate takes new connections, and so a new socket factory. */
   private synchronized OkHttpClient clientPresenting(List<KeyManager> keys) {
-    if (trust == null) {
-      return http;
-    }
-    if (secured == null || !keys.equals(securedWith)) {
-      secured = Tls.secure(http, trust, keys);
+    if (trust != null && !keys.equals(securedWith)) {
+      secured = Tls.secure(http.newBuilder(), trust, keys).build();
       securedWith = keys;
     }
     return secured;

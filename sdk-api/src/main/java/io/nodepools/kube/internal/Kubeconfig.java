@@ -303,7 +303,7 @@ final class Kubeconfig {
     return new OidcCredentials(
         config,
         issuer,
-        Tls.secure(http.build(), trust, List.of()),
+        Tls.secure(http, trust, List.of()).build(),
         new OidcTokens(user.origin(), config, reading),
         base);
   }

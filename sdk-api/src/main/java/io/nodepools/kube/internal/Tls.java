@@ -83,8 +83,10 @@ final class Tls {
     return List.of(factory.getKeyManagers());
   }
 
-  static OkHttpClient secure(OkHttpClient http, X509TrustManager trust, List<KeyManager> keys) {
-    return http.newBuilder().sslSocketFactory(sockets(trust, keys), trust).build();
+  /** A client that is built without this reads the system's authorities, which takes 0.1 s. */
+  static OkHttpClient.Builder secure(
+      OkHttpClient.Builder http, X509TrustManager trust, List<KeyManager> keys) {
+    return http.sslSocketFactory(sockets(trust, keys), trust);
   }
 
   /**
