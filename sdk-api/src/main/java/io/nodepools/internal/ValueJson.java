@@ -65,6 +65,15 @@ public final class ValueJson {
           HealthCheck.class,
               name -> new NamedCheck(name, (pool, nodes) -> Optional.of("it was not supplied")));
 
+  /** Finding them takes longer than writing a value, which a running change does every 2 s. */
+  private static final ClassValue<List<Method>> ACCESSORS =
+      new ClassValue<>() {
+        @Override
+        protected List<Method> computeValue(Class<?> type) {
+          return accessors(type);
+        }
+      };
+
   private record SizeForm(int min, int desired, int max) {}
 
   private record SelectionForm(Optional<String> selector, List<String> names) {}
@@ -139,7 +148,7 @@ public final class ValueJson {
     }
     JsonObject object =
         type.isSealed() ? Json.object(KIND, value.getClass().getSimpleName()) : new JsonObject();
-    for (Method accessor : accessors(type.isSealed() ? value.getClass() : type)) {
+    for (Method accessor : ACCESSORS.get(type.isSealed() ? value.getClass() : type)) {
       object.add(
           accessor.getName(), write(invoke(accessor, value), accessor.getGenericReturnType()));
     }
@@ -199,7 +208,7 @@ public final class ValueJson {
     Class<?> actual =
         type.isSealed() ? recordOf(field, type, String.valueOf(object.remove(KIND))) : type;
     Map<String, Object> values = new LinkedHashMap<>();
-    for (Method accessor : accessors(actual)) {
+    for (Method accessor : ACCESSORS.get(actual)) {
       String name = accessor.getName();
       JsonElement given = requireNonNullElse(object.remove(name), JsonNull.INSTANCE);
       // A builder has defaults, also for the fields that were added after this JSON was written.
@@ -260,7 +269,7 @@ public final class ValueJson {
   private static Object build(Class<?> type, Map<String, Object> values) {
     if (type.isRecord()) {
       List<Class<?>> components =
-          accessors(type).stream().<Class<?>>map(Method::getReturnType).toList();
+          ACCESSORS.get(type).stream().<Class<?>>map(Method::getReturnType).toList();
       Constructor<?> canonical =
           Arrays.stream(type.getDeclaredConstructors())
               .filter(found -> List.of(found.getParameterTypes()).equals(components))

@@ -36,6 +36,10 @@ public final class ActivityRecorder {
   private final Lease claim;
 
   private Optional<Lease> latest = Optional.empty();
+
+  /** What {@code latest} says, kept so that a tick need not parse it. */
+  private Optional<ActivityStore.Content> recorded = Optional.empty();
+
   private List<ActivityStore.Entry> unfinished = List.of();
   private boolean stopRequested;
 
@@ -142,7 +146,7 @@ public final class ActivityRecorder {
             .filter(lease -> call.now().isBefore(lease.renewedAt().plus(renewalPeriod())))
             .isEmpty();
     try {
-      if (due || !store.content(latest).equals(running())) {
+      if (due || !recorded.equals(Optional.of(running()))) {
         quietly(this::publish);
       }
     } catch (NodepoolException e) {
@@ -191,7 +195,10 @@ public final class ActivityRecorder {
         claim.toBuilder().version(latest.flatMap(Lease::version)).renewedAt(call.now()).build();
     try {
       Optional<Lease> written = store.write(through, next, content);
-      latest = written.or(() -> latest);
+      if (written.isPresent()) {
+        latest = written;
+        recorded = Optional.of(content);
+      }
       return written.isPresent();
     } catch (NodepoolException e) {
       lost |= RunningCall.isRefusal(e);
@@ -217,6 +224,7 @@ public final class ActivityRecorder {
       unfinished = content.abandoned();
     }
     latest = stored;
+    recorded = Optional.of(content);
   }
 
   private boolean isOurs(Optional<Lease> lease) {
