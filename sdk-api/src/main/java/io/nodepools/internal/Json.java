@@ -1,5 +1,6 @@
 package io.nodepools.internal;
 
+import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonElement;
@@ -35,9 +36,6 @@ import org.jspecify.annotations.Nullable;
  * what lets the library work with servers newer than itself.
  */
 public final class Json {
-  /** Gson's own limit, past which an ordinary reader fails. */
-  private static final int MAX_NESTING = 255;
-
   /** Well above the 10,000 levels that an API server accepts. */
   private static final int MAX_SKIPPED_NESTING = 30_000;
 
@@ -64,7 +62,7 @@ public final class Json {
 
   /** Parses an object, leaving out the named fields at any depth. */
   public static JsonObject parse(Reader text, Set<String> skipped) throws IOException {
-    return read(new JsonReader(text), skipped);
+    return read(new BoundedJsonReader(text), skipped);
   }
 
   /**
@@ -73,13 +71,13 @@ public final class Json {
    */
   public static JsonReader ofServer(Reader text) {
     JsonReader reader = new JsonReader(text);
-    reader.setNestingLimit(MAX_SKIPPED_NESTING);
+    NewerGson.raiseNestingLimit(reader, MAX_SKIPPED_NESTING);
     return reader;
   }
 
   /** Parses a caller's text. The error quotes none of it, since it may be secret. */
   public static JsonObject parseObject(String field, String text) {
-    try (JsonReader reader = new JsonReader(new StringReader(text))) {
+    try (JsonReader reader = new BoundedJsonReader(new StringReader(text))) {
       JsonObject object = read(reader, Set.of());
       if (reader.peek() == JsonToken.END_DOCUMENT) {
         return object;
@@ -88,6 +86,18 @@ public final class Json {
       // Reported below, without the parser's words.
     }
     throw new IllegalArgumentException(field + " must be one JSON object");
+  }
+
+  /** Parses one value of any type; empty unless the text is nothing but strict JSON. */
+  public static Optional<JsonElement> parseStrictly(String text) {
+    try (JsonReader reader = new BoundedJsonReader(new StringReader(text))) {
+      NewerGson.makeStrict(reader);
+      // JsonParser would make the reader lenient.
+      JsonElement value = new Gson().getAdapter(JsonElement.class).read(reader);
+      return reader.peek() == JsonToken.END_DOCUMENT ? Optional.of(value) : Optional.empty();
+    } catch (IOException e) {
+      return Optional.empty();
+    }
   }
 
   /** Builds an object as {@link #object} does, less the fields that are null or empty. */
@@ -233,7 +243,7 @@ public final class Json {
 
   private static JsonElement readValue(JsonReader reader, Set<String> skipped, int depth)
       throws IOException {
-    if (depth > MAX_NESTING) {
+    if (depth > BoundedJsonReader.MAX_NESTING) {
       reader.skipValue();
       return JsonNull.INSTANCE;
     }

@@ -220,8 +220,8 @@ final class HttpReply implements Reply {
     if (seconds != null && seconds.matches("[0-9]{1,9}")) {
       return Optional.of(Duration.ofSeconds(Long.parseLong(seconds)));
     }
-    return Optional.ofNullable(headers.getInstant("Retry-After"))
-        .map(at -> Duration.between(Instant.now(), at))
+    return Optional.ofNullable(headers.getDate("Retry-After"))
+        .map(at -> Duration.between(Instant.now(), at.toInstant()))
         .filter(wait -> !wait.isNegative());
   }
 }

@@ -212,6 +212,7 @@ public final class KubeClient implements KubeApi {
     return reply;
   }
 
+  @SuppressWarnings("deprecation") // OkHttp 3 has only this order of arguments.
   okhttp3.Call prepare(
       Message message, Identity identity, Duration limit, Endpoint.BeforeSend hook) {
     HttpUrl.Builder url = endpoint.url().newBuilder();
@@ -229,7 +230,7 @@ public final class KubeClient implements KubeApi {
         message.body() == null
             ? null
             : RequestBody.create(
-                message.body().toString().getBytes(UTF_8), MediaType.get(verb.contentType()));
+                MediaType.get(verb.contentType()), message.body().toString().getBytes(UTF_8));
     okhttp3.Request.Builder request =
         new okhttp3.Request.Builder()
             .url(url.build())

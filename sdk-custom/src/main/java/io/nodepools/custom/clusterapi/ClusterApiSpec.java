@@ -1,11 +1,9 @@
 package io.nodepools.custom.clusterapi;
 
-import com.google.gson.GsonBuilder;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
-import com.google.gson.JsonParseException;
-import com.google.gson.Strictness;
 import io.nodepools.UpgradeOptions;
+import io.nodepools.internal.Json;
 import io.nodepools.spi.kube.KubeObject;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -168,14 +166,8 @@ public final class ClusterApiSpec {
   }
 
   private static JsonElement parse(String field, String json) {
-    try {
-      return new GsonBuilder()
-          .setStrictness(Strictness.STRICT)
-          .create()
-          .fromJson(filled(field, json), JsonElement.class);
-    } catch (JsonParseException e) {
-      // The parser's words may quote the value.
-      throw new IllegalArgumentException(field + " must be one JSON value; quote any text");
-    }
+    return Json.parseStrictly(filled(field, json))
+        .orElseThrow(
+            () -> new IllegalArgumentException(field + " must be one JSON value; quote any text"));
   }
 }

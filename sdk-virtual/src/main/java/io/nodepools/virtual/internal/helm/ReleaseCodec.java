@@ -7,6 +7,7 @@ import com.google.gson.JsonParseException;
 import com.google.gson.JsonParser;
 import com.google.gson.JsonPrimitive;
 import com.google.gson.stream.JsonReader;
+import io.nodepools.internal.BoundedJsonReader;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.files.Gzip;
 import io.nodepools.internal.files.ReadBudget;
@@ -107,7 +108,7 @@ final class ReleaseCodec {
   /** Reads the top-level fields, less the bulky ones that are not {@code wanted}. */
   private static JsonObject parse(byte[] record, Set<String> wanted) throws IOException {
     Unpacked text = new Unpacked(new InputStreamReader(open(record), UTF_8));
-    try (JsonReader reader = new JsonReader(text)) {
+    try (JsonReader reader = new BoundedJsonReader(text)) {
       JsonObject json = new JsonObject();
       reader.beginObject();
       while (reader.hasNext()) {

@@ -2,12 +2,8 @@ package io.nodepools.aws.kops.internal.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
-import com.google.gson.JsonParseException;
-import com.google.gson.JsonParser;
-import com.google.gson.Strictness;
-import com.google.gson.stream.JsonReader;
-import com.google.gson.stream.JsonToken;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.aws.internal.SshKeys;
@@ -19,8 +15,6 @@ import io.nodepools.internal.Digests;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.files.ReadBudget;
 import io.nodepools.spi.Call;
-import java.io.IOException;
-import java.io.StringReader;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Base64;
@@ -194,15 +188,9 @@ public final class Secrets {
   }
 
   private static Optional<JsonObject> strictObject(String text) {
-    try (JsonReader reader = new JsonReader(new StringReader(text))) {
-      reader.setStrictness(Strictness.STRICT);
-      return JsonParser.parseReader(reader) instanceof JsonObject object
-              && reader.peek() == JsonToken.END_DOCUMENT
-          ? Optional.of(object)
-          : Optional.empty();
-    } catch (IOException | JsonParseException e) {
-      return Optional.empty();
-    }
+    return Json.parseStrictly(text)
+        .filter(JsonElement::isJsonObject)
+        .map(JsonElement::getAsJsonObject);
   }
 
   private List<String> sshKeyFiles() {
