@@ -155,7 +155,7 @@
         <artifactId>archunit</artifactId>
         <version>1.5.1</version>
       </dependency>
-      <!-- Its work queue and elector need no builders, Protobuf, buckets, caches or archives. -->
+      <!-- Its work queue and elector need no builders, Protobuf, buckets, caches, archives or keys. -->
       <dependency>
         <groupId>io.kubernetes</groupId>
         <artifactId>client-java-extended</artifactId>
@@ -164,6 +164,7 @@
           <exclusion><groupId>io.kubernetes</groupId><artifactId>client-java-api-fluent</artifactId></exclusion>
           <exclusion><groupId>io.kubernetes</groupId><artifactId>client-java-proto</artifactId></exclusion>
           <exclusion><groupId>com.google.protobuf</groupId><artifactId>protobuf-java</artifactId></exclusion>
+          <exclusion><groupId>org.bouncycastle</groupId><artifactId>*</artifactId></exclusion>
           <exclusion><groupId>com.bucket4j</groupId><artifactId>bucket4j-core</artifactId></exclusion>
           <exclusion><groupId>com.github.ben-manes.caffeine</groupId><artifactId>caffeine</artifactId></exclusion>
           <exclusion><groupId>org.apache.commons</groupId><artifactId>commons-compress</artifactId></exclusion>
@@ -286,6 +287,8 @@
                   <excludes>
                     <exclude>${banned.aws}</exclude>
                     <exclude>io.netty</exclude>
+                    <!-- Signed jars break a shaded one. -->
+                    <exclude>org.bouncycastle</exclude>
                     <exclude>io.nodepools</exclude>
                     <exclude>junit</exclude>
                     <exclude>org.junit*</exclude>
@@ -330,6 +333,7 @@
                 <ignored>org.junit.*</ignored>
                 <ignored>org.opentest4j</ignored>
                 <ignored>net.jqwik</ignored>
+                <ignored>org.bouncycastle</ignored>
               </ignoredUsedUndeclaredDependencies>
             </configuration>
           </execution>

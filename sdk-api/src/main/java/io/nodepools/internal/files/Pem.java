@@ -4,21 +4,18 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.io.BaseEncoding;
 import java.io.ByteArrayInputStream;
-import java.io.IOException;
-import java.io.StringReader;
+import java.math.BigInteger;
 import java.security.GeneralSecurityException;
 import java.security.PrivateKey;
 import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
+import java.security.spec.InvalidKeySpecException;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Base64;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
-import org.bouncycastle.asn1.x9.X9ObjectIdentifiers;
-import org.bouncycastle.openssl.PEMKeyPair;
-import org.bouncycastle.openssl.PEMParser;
-import org.bouncycastle.openssl.jcajce.JcaPEMKeyConverter;
 
 /** Reads and writes certificates and keys, without registering a security provider. */
 public final class Pem {
@@ -41,22 +38,32 @@ public final class Pem {
     return found.toArray(X509Certificate[]::new);
   }
 
-  public static PrivateKey privateKey(String pem) throws GeneralSecurityException, IOException {
-    JcaPEMKeyConverter converter =
-        new JcaPEMKeyConverter().setAlgorithmMapping(X9ObjectIdentifiers.id_ecPublicKey, "EC");
-    try (PEMParser parser = new PEMParser(new StringReader(pem.replace("\uFEFF", "")))) {
-      for (Object block = parser.readObject(); block != null; block = parser.readObject()) {
-        if (block instanceof PEMKeyPair pair) {
-          return converter.getPrivateKey(pair.getPrivateKeyInfo());
-        }
-        if (block instanceof PrivateKeyInfo info) {
-          return converter.getPrivateKey(info);
-        }
+  /** Reads the first key that is not encrypted, and passes over all other blocks. */
+  public static PrivateKey privateKey(String pem) throws GeneralSecurityException {
+    Matcher block =
+        Pattern.compile(
+                "-----BEGIN (RSA |EC |DSA |)PRIVATE KEY-----(?!\\s*Proc-Type: 4,ENCRYPTED)"
+                    + "(?:\\s*+[\\w-]++:.*+)*+" // Headers.
+                    + "([^-]*)(-----END \\1PRIVATE KEY)?")
+            .matcher(pem);
+    while (block.find()) {
+      if (block.group(3) == null) {
+        throw new InvalidKeySpecException("the private key is damaged");
       }
-    } catch (IllegalStateException | IllegalArgumentException e) {
-      throw new GeneralSecurityException("the private key is damaged", e);
+      try {
+        return PrivateKeys.read(
+            block.group(1), Base64.getDecoder().decode(block.group(2).replaceAll("\\s", "")));
+      } catch (GeneralSecurityException | IllegalArgumentException e) {
+        throw new InvalidKeySpecException("the private key is damaged", e);
+      }
     }
     throw new GeneralSecurityException("no unencrypted private key was found");
+  }
+
+  /** A positive number's bytes without the sign byte, as key formats hold them. */
+  public static byte[] unsigned(BigInteger number) {
+    byte[] bytes = number.toByteArray();
+    return bytes[0] == 0 ? Arrays.copyOfRange(bytes, 1, bytes.length) : bytes;
   }
 
   public static String encode(String type, byte[] der) {

@@ -25,7 +25,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import org.bouncycastle.util.BigIntegers;
 import software.amazon.awssdk.core.sync.RequestBody;
 import software.amazon.awssdk.services.iam.IamClient;
 import software.amazon.awssdk.services.s3.S3Client;
@@ -292,7 +291,7 @@ record PodIdentity(CapaSteps steps, AwsAccount account, ClusterRecord record) {
   }
 
   private static String base64Url(BigInteger number) {
-    return base64Url(BigIntegers.asUnsignedByteArray(number));
+    return base64Url(Pem.unsigned(number));
   }
 
   private static String base64Url(byte[] bytes) {
