@@ -222,7 +222,7 @@
           <configuration>
             <archive>
               <manifestEntries>
-                <Automatic-Module-Name>${module.name}</Automatic-Module-Name>
+                <Implementation-Version>${project.version}</Implementation-Version>
               </manifestEntries>
             </archive>
           </configuration>
@@ -347,7 +347,8 @@
           <showWarnings>true</showWarnings>
           <failOnWarning>true</failOnWarning>
           <compilerArgs>
-            <arg>-Xlint:all,-processing</arg>
+            <!-- Most dependencies are automatic modules, some are optional, and ours name each other. -->
+            <arg>-Xlint:all,-processing,-requires-automatic,-requires-transitive-automatic,-exports,-module</arg>
             <arg>-XDcompilePolicy=simple</arg>
             <arg>--should-stop=ifError=FLOW</arg>
           </compilerArgs>
@@ -381,6 +382,7 @@
           <execution>
             <id>default-testCompile</id>
             <configuration>
+              <useModulePath>false</useModulePath>
               <compilerArgs combine.children="append">
                 <arg>${errorprone} -Xep:NullAway:OFF -Xep:RequireExplicitNullMarking:OFF</arg>
               </compilerArgs>
@@ -395,6 +397,7 @@
         <version>${surefire.version}</version>
         <configuration>
           <forkCount>${unit.forks}</forkCount>
+          <useModulePath>false</useModulePath>
           <environmentVariables>
             <AWS_EC2_METADATA_DISABLED>true</AWS_EC2_METADATA_DISABLED>
           </environmentVariables>
@@ -413,6 +416,7 @@
         <version>${surefire.version}</version>
         <configuration>
           <forkCount>${it.forks}</forkCount>
+          <useModulePath>false</useModulePath>
           <environmentVariables>
             <AWS_EC2_METADATA_DISABLED>true</AWS_EC2_METADATA_DISABLED>
           </environmentVariables>
@@ -455,7 +459,6 @@
           <doclint>all,-missing</doclint>
           <failOnWarnings>true</failOnWarnings>
           <quiet>true</quiet>
-          <legacyMode>true</legacyMode>
           <!-- Links to other sites would be fetched. -->
           <detectJavaApiLink>false</detectJavaApiLink>
           <detectOfflineLinks>false</detectOfflineLinks>
@@ -539,7 +542,9 @@
               <execution>
                 <id>default-compile</id>
                 <configuration>
-                  <compilerArgs combine.self="override"/>
+                  <compilerArgs combine.self="override">
+                    <arg>-Xlint:-requires-transitive-automatic</arg>
+                  </compilerArgs>
                 </configuration>
               </execution>
               <execution>

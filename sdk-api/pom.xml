@@ -14,7 +14,6 @@
   <description>Values, the engine, the driver interface and the Kubernetes connection.</description>
 
   <properties>
-    <module.name>io.nodepools</module.name>
     <!-- No other module builds meanwhile. -->
     <unit.forks>2</unit.forks>
   </properties>
@@ -142,6 +141,26 @@
 
   <build>
     <plugins>
+      <!-- Both read grpc-netty-shaded from the class path: its descriptor is another library's. -->
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>default-compile</id>
+            <configuration>
+              <compilerArgs combine.children="append">
+                <arg>--add-reads=io.nodepools=ALL-UNNAMED</arg>
+              </compilerArgs>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <configuration>
+          <additionalOptions>--add-reads=io.nodepools=ALL-UNNAMED</additionalOptions>
+        </configuration>
+      </plugin>
       <!-- Tells which platform's protoc to fetch. -->
       <plugin>
         <groupId>kr.motd.maven</groupId>

@@ -14,7 +14,6 @@
   <description>EKS node groups and kops instance groups.</description>
 
   <properties>
-    <module.name>io.nodepools.aws</module.name>
     <banned.aws>none:none</banned.aws>
     <used.by.tests>org.yaml:snakeyaml</used.by.tests>
   </properties>

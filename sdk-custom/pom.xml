@@ -13,10 +13,6 @@
   <name>Nodepools sdk-custom</name>
   <description>Kubernetes clusters on your own machines, installed by Kubespray, and Cluster API pools.</description>
 
-  <properties>
-    <module.name>io.nodepools.custom</module.name>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.nodepools</groupId>

@@ -14,7 +14,6 @@
   <description>An in-memory cluster, a local control plane and the driver contract.</description>
 
   <properties>
-    <module.name>io.nodepools.testkit</module.name>
     <!-- No other module builds meanwhile. -->
     <unit.forks>2</unit.forks>
   </properties>

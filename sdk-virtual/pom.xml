@@ -14,7 +14,6 @@
   <description>Pools of simulated nodes, stored as Helm releases.</description>
 
   <properties>
-    <module.name>io.nodepools.virtual</module.name>
     <!-- These tests mostly wait for controllers, and no other module builds meanwhile. -->
     <it.forks>4</it.forks>
     <used.by.tests>io.kubernetes:client-java-api,com.google.guava:guava,com.squareup.okhttp3:okhttp-jvm</used.by.tests>

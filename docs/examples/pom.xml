@@ -96,7 +96,6 @@
   <properties>
     <unpublished>true</unpublished>
     <support.goal>add-source</support.goal>
-    <module.name>io.nodepools.examples</module.name>
     <!-- No other module builds meanwhile. -->
     <unit.forks>2</unit.forks>
     <!-- Set from the command line: -Dkubeconfig=FILE, -Dlocal, -Dsuites=a,b -->

@@ -19,6 +19,7 @@ import io.nodepools.custom.internal.state.DirectoryStore;
 import io.nodepools.custom.internal.state.KubeStore;
 import io.nodepools.custom.internal.state.StateStore;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.ModuleVersions;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.spi.Backend;
 import io.nodepools.spi.Calls;
@@ -285,6 +286,7 @@ public final class KubesprayCluster {
 
     /** Returns the cluster. Nothing is read or written yet. */
     public KubesprayCluster build() {
+      ModuleVersions.check("sdk-custom", KubesprayCluster.class);
       if (runner == null || store == null) {
         throw new IllegalArgumentException(
             (runner == null ? "runner" : "stateIn") + " must be set");

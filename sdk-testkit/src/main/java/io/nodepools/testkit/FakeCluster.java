@@ -7,6 +7,7 @@ import io.nodepools.LockOptions;
 import io.nodepools.Nodepools;
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.KubernetesVersion;
+import io.nodepools.internal.ModuleVersions;
 import io.nodepools.spi.Backend;
 import io.nodepools.spi.NodeEdit;
 import io.nodepools.testkit.internal.FakeDriver;
@@ -48,6 +49,7 @@ public final class FakeCluster extends Cluster {
 
   /** Returns an empty cluster whose control plane is at version 1.34.3. */
   public static FakeCluster create() {
+    ModuleVersions.check("sdk-testkit", FakeCluster.class);
     return new FakeCluster(new World());
   }
 

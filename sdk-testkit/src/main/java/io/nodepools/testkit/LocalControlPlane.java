@@ -1,6 +1,7 @@
 package io.nodepools.testkit;
 
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.ModuleVersions;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.testkit.internal.ControlPlaneProcesses;
 import java.io.IOException;
@@ -127,6 +128,7 @@ public final class LocalControlPlane implements AutoCloseable {
 
     /** Starts the control plane, and returns once it works. */
     public LocalControlPlane start() {
+      ModuleVersions.check("sdk-testkit", LocalControlPlane.class);
       try {
         return new LocalControlPlane(this);
       } catch (IOException e) {

@@ -2,6 +2,7 @@ package io.nodepools.virtual;
 
 import io.nodepools.internal.Checks;
 import io.nodepools.internal.LabelSelector;
+import io.nodepools.internal.ModuleVersions;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.virtual.internal.kubelet.Kubelet;
 
@@ -27,6 +28,7 @@ public final class EmbeddedKubelet implements AutoCloseable {
   /** Starts serving the nodes that match a label selector, with other timing. */
   public static EmbeddedKubelet start(
       KubeCluster cluster, String nodeSelector, KubeletOptions options) {
+    ModuleVersions.check("sdk-virtual", EmbeddedKubelet.class);
     Checks.argument(() -> LabelSelector.parseNonEmpty("nodeSelector", nodeSelector));
     return new EmbeddedKubelet(new Kubelet(cluster.api(), nodeSelector, node -> true, options));
   }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.nodepools.LockOptions;
 import io.nodepools.Nodepools;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.ModuleVersions;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.spi.Backend;
 import io.nodepools.virtual.internal.VirtualBackend;
@@ -73,6 +74,7 @@ public final class VirtualNodepools {
 
     /** Returns the pools. With the embedded kubelet this contacts the cluster and starts it. */
     public Nodepools<VirtualSpec> build() {
+      ModuleVersions.check("sdk-virtual", VirtualNodepools.class);
       Checks.that(
           kubelet.isEmpty() || kwokImage.isEmpty(),
           "kwokImage",

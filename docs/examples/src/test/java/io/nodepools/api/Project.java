@@ -40,7 +40,7 @@ public final class Project {
   static List<Path> apiSources(String module) {
     Path sources = sourcesOf(module);
     return filesUnder(sources, ".java").stream()
-        .filter(file -> !file.endsWith("package-info.java"))
+        .filter(file -> !file.toString().endsWith("-info.java"))
         .filter(file -> !nameOf(sources.relativize(file)).contains(".internal."))
         .toList();
   }
@@ -60,7 +60,7 @@ public final class Project {
   static List<String> typeNames(String module) {
     Path sources = sourcesOf(module);
     return filesUnder(sources, ".java").stream()
-        .filter(file -> !file.endsWith("package-info.java"))
+        .filter(file -> !file.toString().endsWith("-info.java"))
         .map(file -> nameOf(sources.relativize(file)))
         .toList();
   }
@@ -85,7 +85,7 @@ public final class Project {
     return Modifier.isPublic(modifiers) || Modifier.isProtected(modifiers);
   }
 
-  private static Path sourcesOf(String module) {
+  static Path sourcesOf(String module) {
     return ROOT.resolve(module).resolve("src/main/java");
   }
 

@@ -156,7 +156,9 @@ public final class AutoscalerServer implements AutoCloseable {
 
     private static boolean isPresent(String type) {
       try {
-        Class.forName(type, false, AutoscalerServer.class.getClassLoader());
+        Class<?> found = Class.forName(type, false, AutoscalerServer.class.getClassLoader());
+        // On the module path, since grpc-netty-shaded has to stay on the class path.
+        AutoscalerServer.class.getModule().addReads(found.getModule());
         return true;
       } catch (ClassNotFoundException | LinkageError e) {
         return false;

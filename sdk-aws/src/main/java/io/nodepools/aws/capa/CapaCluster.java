@@ -14,6 +14,7 @@ import io.nodepools.aws.capa.internal.ClusterLocation;
 import io.nodepools.aws.capa.internal.ClusterReading;
 import io.nodepools.aws.capa.internal.ClusterRecord;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.ModuleVersions;
 import io.nodepools.kube.KubeCluster;
 import java.net.URI;
 import java.time.Duration;
@@ -198,6 +199,7 @@ public final class CapaCluster {
 
     /** Returns the cluster. Nothing is read or written yet. */
     public CapaCluster build() {
+      ModuleVersions.check("sdk-aws", CapaCluster.class);
       return new CapaCluster(
           new ClusterLocation(management, namespace, name, providerNamespace, awsEndpoint, lock));
     }

@@ -7,6 +7,7 @@ import io.nodepools.aws.capa.internal.CapaKind;
 import io.nodepools.aws.capa.internal.CapaRules;
 import io.nodepools.aws.capa.internal.ClusterLocation;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.ModuleVersions;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.kube.internal.controller.ControllerDefinition;
 import io.nodepools.kube.internal.controller.ControllerSettings;
@@ -150,6 +151,7 @@ public final class CapaController implements AutoCloseable {
      * or a jar is missing; and with {@code UNSUPPORTED} if Cluster API is too old.
      */
     public CapaController start() {
+      ModuleVersions.check("sdk-aws", CapaController.class);
       try {
         Class.forName("io.kubernetes.client.extended.leaderelection.LeaderElector");
       } catch (ClassNotFoundException e) {

@@ -7,6 +7,7 @@ import io.nodepools.aws.AwsConnection;
 import io.nodepools.aws.eks.internal.ApiServerLookup;
 import io.nodepools.aws.eks.internal.EksControlPlane;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.ModuleVersions;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.spi.Call;
 import io.nodepools.spi.Calls;
@@ -134,6 +135,7 @@ public final class EksCluster implements AutoCloseable {
 
     /** Asks EKS for the cluster, and returns the connection. */
     public EksCluster build() {
+      ModuleVersions.check("sdk-aws", EksCluster.class);
       Checks.that(
           hasAccess || kubernetes == null,
           "kubernetes",

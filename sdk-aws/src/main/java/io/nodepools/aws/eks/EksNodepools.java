@@ -16,6 +16,7 @@ import io.nodepools.aws.eks.internal.config.ConfigFile;
 import io.nodepools.aws.eks.internal.create.ResolvedOptions;
 import io.nodepools.aws.eks.internal.pool.EksDriver;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.ModuleVersions;
 import io.nodepools.spi.Backend;
 import io.nodepools.spi.Calls;
 import java.util.List;
@@ -184,6 +185,7 @@ public final class EksNodepools {
 
     /** Returns the pools, without any request. */
     public Nodepools<EksSpec> build() {
+      ModuleVersions.check("sdk-aws", EksNodepools.class);
       Checks.that(
           cluster.kubernetes().access().hasAccess() || !lock.enabled(),
           "lock",

@@ -17,6 +17,7 @@ import io.nodepools.aws.kops.internal.cloud.UpdateFingerprint;
 import io.nodepools.aws.kops.internal.cloud.Validator;
 import io.nodepools.aws.kops.internal.store.StoredCluster;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.ModuleVersions;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.spi.Call;
 import io.nodepools.spi.Calls;
@@ -251,6 +252,7 @@ public final class ClusterUpdater {
 
     /** Returns the updater, without a request. */
     public ClusterUpdater build() {
+      ModuleVersions.check("sdk-aws", ClusterUpdater.class);
       return new ClusterUpdater(this);
     }
   }

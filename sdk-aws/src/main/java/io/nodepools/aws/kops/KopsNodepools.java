@@ -11,6 +11,7 @@ import io.nodepools.aws.kops.internal.cloud.KopsContext;
 import io.nodepools.aws.kops.internal.cloud.KopsDriver;
 import io.nodepools.aws.kops.internal.store.StoredCluster;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.ModuleVersions;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.spi.Backend;
 import java.util.Optional;
@@ -81,6 +82,7 @@ public final class KopsNodepools {
 
     /** Returns the pools, without a request. */
     public Nodepools<KopsSpec> build() {
+      ModuleVersions.check("sdk-aws", KopsNodepools.class);
       Checks.that(
           cluster.isPresent() || !lock.enabled(),
           "cluster",

@@ -18,6 +18,7 @@ import io.nodepools.aws.kops.internal.store.Secrets;
 import io.nodepools.aws.kops.internal.store.StateRemoval;
 import io.nodepools.aws.kops.internal.store.StoredCluster;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.ModuleVersions;
 import io.nodepools.spi.Call;
 import io.nodepools.spi.Calls;
 import java.net.URI;
@@ -340,6 +341,7 @@ public final class KopsStore implements AutoCloseable {
      * Returns the store, or throws {@link IllegalArgumentException} for a location that is none.
      */
     public KopsStore build() {
+      ModuleVersions.check("sdk-aws", KopsStore.class);
       String scheme = Objects.requireNonNullElse(location.getScheme(), "file");
       String host = Objects.requireNonNullElse(location.getAuthority(), "");
       String path = Objects.requireNonNullElse(location.getPath(), "");

@@ -7,6 +7,7 @@ import io.nodepools.custom.KubesprayCluster;
 import io.nodepools.custom.Variables;
 import io.nodepools.custom.internal.ClusterSpecRules;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.ModuleVersions;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.kube.internal.controller.ControllerDefinition;
 import io.nodepools.kube.internal.controller.ControllerSettings;
@@ -161,6 +162,7 @@ public final class KubesprayController implements AutoCloseable {
      * have not been applied.
      */
     public KubesprayController start() {
+      ModuleVersions.check("sdk-custom", KubesprayController.class);
       return new KubesprayController(
           new KubesprayControllerSettings(
               shared.settings(management, jobs.namespace()),

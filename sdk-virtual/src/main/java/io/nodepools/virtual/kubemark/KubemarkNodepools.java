@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.nodepools.LockOptions;
 import io.nodepools.Nodepools;
 import io.nodepools.internal.Checks;
+import io.nodepools.internal.ModuleVersions;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.spi.Backend;
 import io.nodepools.virtual.kubemark.internal.KubemarkBackend;
@@ -69,6 +70,7 @@ public final class KubemarkNodepools {
 
     /** Returns the pools, without contacting either cluster. */
     public Nodepools<KubemarkSpec> build() {
+      ModuleVersions.check("sdk-virtual", KubemarkNodepools.class);
       return Nodepools.of(new KubemarkDriver(inner, outer, namespace), inner, lock);
     }
   }
