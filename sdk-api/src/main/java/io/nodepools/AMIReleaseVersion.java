@@ -85,10 +85,12 @@ public final class AMIReleaseVersion implements Comparable<AMIReleaseVersion> {
       return Optional.empty();
     }
     Semver version =
-        Semver.create(
-            Integer.parseInt(parts.group(1)),
-            Integer.parseInt(parts.group(2)),
-            Integer.parseInt(requireNonNullElse(parts.group(3), "0")));
+        new Semver(
+            Integer.parseInt(parts.group(1))
+                + "."
+                + Integer.parseInt(parts.group(2))
+                + "."
+                + Integer.parseInt(requireNonNullElse(parts.group(3), "0")));
     return Optional.of(
         new AMIReleaseVersion(text, familyOf(parts.group(4)), version, parts.group(4)));
   }
