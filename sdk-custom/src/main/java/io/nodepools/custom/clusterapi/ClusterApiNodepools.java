@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.nodepools.LockOptions;
 import io.nodepools.Nodepools;
-import io.nodepools.internal.ModuleVersions;
 import io.nodepools.kube.KubeCluster;
 import io.nodepools.spi.Backend;
 import io.nodepools.spi.Calls;
@@ -91,7 +90,6 @@ public final class ClusterApiNodepools {
 
     /** Returns the pools, without contacting either cluster. */
     public Nodepools<ClusterApiSpec> build() {
-      ModuleVersions.check("sdk-custom", ClusterApiNodepools.class);
       ManagementApi api = new ManagementApi(management.api(), namespace, cluster, versions);
       KubeCluster nodes =
           workload != null

@@ -1,10 +1,15 @@
 package io.nodepools.custom.clusterapi;
 
+import com.google.gson.Gson;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
+import com.google.gson.Strictness;
+import com.google.gson.stream.JsonReader;
+import com.google.gson.stream.JsonToken;
 import io.nodepools.UpgradeOptions;
-import io.nodepools.internal.Json;
 import io.nodepools.spi.kube.KubeObject;
+import java.io.IOException;
+import java.io.StringReader;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -166,8 +171,20 @@ public final class ClusterApiSpec {
   }
 
   private static JsonElement parse(String field, String json) {
-    return Json.parseStrictly(filled(field, json))
-        .orElseThrow(
-            () -> new IllegalArgumentException(field + " must be one JSON value; quote any text"));
+    JsonReader reader = new JsonReader(new StringReader(filled(field, json)));
+    try {
+      reader.setStrictness(Strictness.STRICT);
+    } catch (NoClassDefFoundError beforeGson211) {
+      // The default is strict too, but for a few spellings such as TRUE.
+    }
+    try {
+      JsonElement value = new Gson().getAdapter(JsonElement.class).read(reader);
+      if (reader.peek() == JsonToken.END_DOCUMENT) {
+        return value;
+      }
+    } catch (IOException e) {
+      // The parser's words may quote the value.
+    }
+    throw new IllegalArgumentException(field + " must be one JSON value; quote any text");
   }
 }
