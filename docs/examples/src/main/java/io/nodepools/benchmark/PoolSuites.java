@@ -37,7 +37,7 @@ final class PoolSuites {
   private static final int NODES = 1000;
   private static final int MANY_NODES = 5000;
   private static final String NAMESPACE = "virtualnodes-kperf-io";
-  private static final String POOL = "bench";
+  static final String POOL = "bench";
 
   private PoolSuites() {}
 
@@ -101,7 +101,7 @@ final class PoolSuites {
         Timings.atMost(
             "Nodepools / floor," + verb,
             timings.median("Nodepools" + verb) / timings.median("floor" + verb),
-            1.3);
+            1.2);
       }
     }
   }

@@ -3,6 +3,7 @@ package io.nodepools.benchmark;
 import static java.util.stream.Collectors.joining;
 
 import io.nodepools.internal.Text;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -14,12 +15,16 @@ import java.util.Map;
 final class Timings {
   private final Map<String, List<Double>> seconds = new LinkedHashMap<>();
 
-  void time(String contestant, Runnable work) {
+  Duration time(String contestant, Runnable work) {
     long start = System.nanoTime();
     work.run();
-    seconds
-        .computeIfAbsent(contestant, unused -> new ArrayList<>())
-        .add((System.nanoTime() - start) / 1e9);
+    Duration took = Duration.ofNanos(System.nanoTime() - start);
+    add(contestant, took);
+    return took;
+  }
+
+  void add(String contestant, Duration took) {
+    seconds.computeIfAbsent(contestant, unused -> new ArrayList<>()).add(took.toNanos() / 1e9);
   }
 
   /** Runs each turn once in every round. The order rotates, so that none always follows another. */
