@@ -1,12 +1,8 @@
 package io.nodepools.kube.internal;
 
-import com.google.gson.JsonArray;
-import com.google.gson.JsonNull;
 import com.google.gson.JsonObject;
 import io.nodepools.ClusterNode;
 import io.nodepools.NodepoolException;
-import io.nodepools.Taint;
-import io.nodepools.UpdateOptions;
 import io.nodepools.internal.Json;
 import io.nodepools.internal.Subscription;
 import io.nodepools.internal.objects.KubeObjects;
@@ -30,7 +26,6 @@ import io.nodepools.spi.kube.Resource;
 import io.nodepools.spi.kube.Verb;
 import io.nodepools.spi.kube.Watch;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -53,8 +48,6 @@ public final class KubePort implements ClusterPort {
    * read.
    */
   static final int FEW = 16;
-
-  private static final int EDIT_TRIES = 10;
 
   /** A webhook chooses its own status, often RBAC's 403, so only the server's words tell. */
   private static final Pattern DENIAL =
@@ -140,54 +133,13 @@ public final class KubePort implements ClusterPort {
 
   @Override
   public void edit(Call call, ClusterNode node, NodeEdit edit) {
-    patch(call, node, unused -> Optional.of(edit), false);
+    new NodePatcher(api).patch(call, node, unused -> Optional.of(edit), false);
   }
 
   @Override
   public boolean editAsItIs(
       Call call, ClusterNode node, Function<ClusterNode, Optional<NodeEdit>> edit) {
-    return patch(call, node, edit, true);
-  }
-
-  private boolean patch(
-      Call call,
-      ClusterNode read,
-      Function<ClusterNode, Optional<NodeEdit>> editFor,
-      boolean conditional) {
-    ClusterNode node = read;
-    JsonObject stored = null;
-    for (int refusals = 0; ; ) {
-      NodeEdit edit = editFor.apply(node).orElse(null);
-      if (edit == null) {
-        return false;
-      }
-      UpdateOptions update = edit.update().orElse(UpdateOptions.builder().build());
-      boolean editsTaints = !update.taints().isEmpty() || !update.removedTaints().isEmpty();
-      Reply reply = null;
-      if (!editsTaints || stored != null) {
-        JsonObject patch = patchFor(node, edit, update);
-        if (stored != null && editsTaints) {
-          addTaints(patch, stored, update);
-        } else if (conditional) {
-          node.resourceVersion()
-              .ifPresent(
-                  version -> Json.at(patch, "metadata").addProperty("resourceVersion", version));
-        }
-        reply = api.write(call, Verb.MERGE_PATCH, Resource.NODES.named(node.name()), patch);
-        // A 422 may be for the UID of another node that has taken the name.
-        if (!reply.isConflict() && reply.status() != 422) {
-          return !reply.isNotFound() && reply.orThrow().succeeded();
-        }
-      }
-      stored = sameNode(call, read).orElse(null);
-      if (stored == null) {
-        return false;
-      }
-      if (reply != null && (!reply.isConflict() || ++refusals == EDIT_TRIES)) {
-        reply.orThrow();
-      }
-      node = KubeObjects.node(stored);
-    }
+    return new NodePatcher(api).patch(call, node, edit, true);
   }
 
   @Override
@@ -315,7 +267,6 @@ public final class KubePort implements ClusterPort {
         .orThrow();
   }
 
-  /** The drain paces its own retries, so Retry-After is passed on and not waited out. */
   private static Optional<JsonObject> unlessForbidden(Supplier<Optional<JsonObject>> request) {
     try {
       return request.get();
@@ -327,6 +278,7 @@ public final class KubePort implements ClusterPort {
     }
   }
 
+  /** The drain paces its own retries, so Retry-After is passed on and not waited out. */
   private EvictionReply ask(Call call, KubeClient.Message message) {
     HttpReply reply = api.sendOnce(call, message, EVICTION_OVERRUN);
     return EvictionReply.of(
@@ -356,50 +308,6 @@ public final class KubePort implements ClusterPort {
       return EvictionReply.Kind.TRY_AGAIN;
     }
     throw reply.failure();
-  }
-
-  private Optional<JsonObject> sameNode(Call call, ClusterNode node) {
-    return api.get(call, Resource.NODES.named(node.name()))
-        .filter(json -> KubeObjects.uid(json).equals(node.uid()));
-  }
-
-  private static JsonObject patchFor(ClusterNode node, NodeEdit edit, UpdateOptions update) {
-    JsonObject spec = new JsonObject();
-    edit.cordoned().ifPresent(cordoned -> spec.addProperty("unschedulable", cordoned));
-    return Json.object(
-        "metadata",
-        Json.object(
-            "uid",
-            node.uid(),
-            "annotations",
-            mapPatch(edit.annotations(), edit.removedAnnotations()),
-            "labels",
-            mapPatch(update.labels(), update.removedLabels())),
-        "spec",
-        spec);
-  }
-
-  private static JsonObject mapPatch(Map<String, String> set, Set<String> removed) {
-    JsonObject patch = new JsonObject();
-    removed.forEach(key -> patch.add(key, JsonNull.INSTANCE));
-    set.forEach(patch::addProperty);
-    return patch;
-  }
-
-  /**
-   * A patch replaces the whole list, so it is tied to the version read and keeps what stays as is.
-   */
-  private static void addTaints(JsonObject patch, JsonObject current, UpdateOptions update) {
-    List<Taint> added = new ArrayList<>(update.applyToTaints(KubeObjects.node(current).taints()));
-    JsonArray taints = new JsonArray();
-    for (JsonObject stored : Json.objects(current, "spec", "taints")) {
-      if (KubeObjects.taint(stored).map(added::remove).orElse(true)) {
-        taints.add(stored);
-      }
-    }
-    added.forEach(taint -> taints.add(KubeObjects.taintJson(taint)));
-    Json.at(patch, "spec").add("taints", taints);
-    Json.at(patch, "metadata").addProperty("resourceVersion", KubeObjects.resourceVersion(current));
   }
 
   private static List<Set<String>> groups(Set<String> nodes) {
