@@ -41,6 +41,8 @@
     <grpc.version>1.85.1</grpc.version>
     <guava.version>33.6.0-jre</guava.version>
     <micrometer.version>1.17.3</micrometer.version>
+    <!-- Messages built with 3.25 run on 4 too, but not the other way round. -->
+    <protobuf.version>3.25.8</protobuf.version>
     <semver4j.version>6.0.0</semver4j.version>
     <slf4j.version>2.0.18</slf4j.version>
     <!-- These follow client-java. -->
@@ -48,7 +50,6 @@
     <gson.version>2.14.0</gson.version>
     <okhttp.version>5.4.0</okhttp.version>
     <okio.version>3.17.0</okio.version>
-    <protobuf.version>4.35.1</protobuf.version>
     <snakeyaml.version>2.6</snakeyaml.version>
 
     <immutables.version>2.12.2</immutables.version>
@@ -171,6 +172,10 @@
           <exclusion><groupId>com.fasterxml.jackson.core</groupId><artifactId>jackson-databind</artifactId></exclusion>
           <exclusion><groupId>com.google.code.gson</groupId><artifactId>gson</artifactId></exclusion>
           <exclusion><groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId></exclusion>
+          <!-- These are optional, but client-java says so in a way that Gradle does not read. -->
+          <exclusion><groupId>com.google.auth</groupId><artifactId>*</artifactId></exclusion>
+          <exclusion><groupId>io.prometheus</groupId><artifactId>*</artifactId></exclusion>
+          <exclusion><groupId>software.amazon.awssdk</groupId><artifactId>*</artifactId></exclusion>
         </exclusions>
       </dependency>
     </dependencies>

@@ -175,13 +175,12 @@
           </execution>
         </executions>
       </plugin>
-      <!-- Code from this protoc runs on protobuf-java 3.25 and on 4, whichever the user has. -->
       <plugin>
         <groupId>org.xolstice.maven.plugins</groupId>
         <artifactId>protobuf-maven-plugin</artifactId>
         <version>0.6.1</version>
         <configuration>
-          <protocArtifact>com.google.protobuf:protoc:3.25.8:exe:${os.detected.classifier}</protocArtifact>
+          <protocArtifact>com.google.protobuf:protoc:${protobuf.version}:exe:${os.detected.classifier}</protocArtifact>
           <attachProtoSources>false</attachProtoSources>
           <checkStaleness>true</checkStaleness>
         </configuration>
@@ -190,26 +189,6 @@
             <goals>
               <goal>compile</goal>
             </goals>
-          </execution>
-        </executions>
-      </plugin>
-      <!-- protobuf-java 4 deprecates the base class of that code, and a warning fails the build. -->
-      <plugin>
-        <artifactId>maven-antrun-plugin</artifactId>
-        <version>3.1.0</version>
-        <executions>
-          <execution>
-            <phase>process-sources</phase>
-            <goals>
-              <goal>run</goal>
-            </goals>
-            <configuration>
-              <target>
-                <replaceregexp match="^public final class" replace="@SuppressWarnings(&quot;deprecation&quot;) \0" flags="m">
-                  <fileset dir="${project.build.directory}/generated-sources/protobuf" includes="**/*.java"/>
-                </replaceregexp>
-              </target>
-            </configuration>
           </execution>
         </executions>
       </plugin>
