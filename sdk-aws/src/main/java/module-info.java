@@ -28,6 +28,12 @@ module io.nodepools.aws {
   requires software.amazon.awssdk.utils;
   requires static org.immutables.value.annotations;
 
+  // The SDK and Apache's HTTP client need these, and have no descriptor in which to say so.
+  requires java.naming;
+  requires java.security.jgss;
+  requires java.xml;
+  requires jdk.net;
+
   exports io.nodepools.aws;
   exports io.nodepools.aws.capa;
   exports io.nodepools.aws.eks;
