@@ -20,7 +20,7 @@ final class NewerGson {
   static void makeStrict(JsonReader reader) {
     try {
       reader.setStrictness(Strictness.STRICT);
-    } catch (NoClassDefFoundError before211) {
+    } catch (LinkageError before211) {
       // The default is strict too, but for a few spellings such as TRUE.
     }
   }

@@ -174,7 +174,7 @@ public final class ClusterApiSpec {
     JsonReader reader = new JsonReader(new StringReader(filled(field, json)));
     try {
       reader.setStrictness(Strictness.STRICT);
-    } catch (NoClassDefFoundError beforeGson211) {
+    } catch (LinkageError beforeGson211) {
       // The default is strict too, but for a few spellings such as TRUE.
     }
     try {
