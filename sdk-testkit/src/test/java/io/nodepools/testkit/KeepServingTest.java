@@ -303,9 +303,11 @@ class KeepServingTest extends OnTheFake {
         cluster.nodepools(
             FakeSpec.backend(EnumSet.allOf(Capability.class), UpgradeStyle.DELEGATED));
 
-    failure(
-        Code.UNSUPPORTED,
-        () -> delegated.apply(Change.<FakeSpec>upgrade("web", TO_NEW).withDrain(KEEP)));
+    assertThat(
+            failure(
+                Code.UNSUPPORTED,
+                () -> delegated.apply(Change.<FakeSpec>upgrade("web", TO_NEW).withDrain(KEEP))))
+        .hasMessageContainingAll("drain.startReplacementsFirst", "keepServing()");
 
     assertThatCluster().wasNotChanged();
   }

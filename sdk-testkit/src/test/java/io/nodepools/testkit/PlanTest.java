@@ -48,6 +48,24 @@ class PlanTest extends OnTheFake {
   }
 
   @Test
+  void aDrainThatWaitsInVainForABudgetNamesTheOption() {
+    givenPool(2);
+    deployStuck(on("web-1", "shop"));
+
+    assertThat(failure(Code.TIMEOUT, () -> cluster.drain("tier=web", DrainOptions.defaults())))
+        .hasMessageContaining("startReplacementsFirst");
+  }
+
+  @Test
+  void aDrainOfEveryNodeSaysThatNoneIsLeft() {
+    givenPool(2);
+    deploy(Workload.builder("shop"));
+
+    assertThat(failure(Code.BLOCKED, () -> cluster.drain("tier=web", DrainOptions.keepServing())))
+        .hasMessageContaining("since none is in service; add a node, or see requireRoom");
+  }
+
+  @Test
   void printsAsATableAndAsJson() {
     givenPool(2);
     deployStuck(on("web-1", "shop"));
@@ -71,7 +89,7 @@ class PlanTest extends OnTheFake {
               the new nodes have no room for 1 pod, given the node selector, affinity, tolerations and volumes: default/shop-0
             Blockers (1):
               NODE   POD             BUDGET        REASON
-              web-1  default/shop-0  default/shop  the budget can never allow an eviction: it needs 1 of 1 pod to stay healthy; add a replica, or see startReplacementsFirst and waitOnBlockingBudgets
+              web-1  default/shop-0  default/shop  the budget can never allow an eviction: it needs 1 of 1 pod to stay healthy; loosen it, or see startReplacementsFirst (for a Deployment) and waitOnBlockingBudgets
             """
                 .formatted(plan.cluster()));
     JsonObject json = JsonParser.parseString(plan.toJson()).getAsJsonObject();

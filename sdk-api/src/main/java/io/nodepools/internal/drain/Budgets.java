@@ -24,6 +24,9 @@ import java.util.TreeSet;
  * enforces them, so a drain is as safe without the right to read them.
  */
 final class Budgets {
+  /** Another replica would not do, since a budget may ask for all that there are. */
+  static final String ANSWER = "; loosen it, or see startReplacementsFirst (for a Deployment)";
+
   private record Entry(Budget budget, LabelSelector selector) {}
 
   private final ClusterPort port;
@@ -114,7 +117,8 @@ final class Budgets {
             pod,
             "the budget can never allow an eviction: "
                 + why
-                + "; add a replica, or see startReplacementsFirst and waitOnBlockingBudgets",
+                + ANSWER
+                + " and waitOnBlockingBudgets",
             budgets));
   }
 

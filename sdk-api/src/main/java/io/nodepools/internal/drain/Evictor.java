@@ -169,8 +169,9 @@ final class Evictor {
                 RunningCall.toNanos(rules.options().evictionRetryPeriod()),
                 RunningCall.toNanos(retryAfter));
     lane.refused(now, retryAt);
-    Blocker blocker = PodRules.blocker(kind, pod, reason, budgets.guarding(pod));
     boolean forGood = kind == Kind.BUDGET && budgets.lastingRefusal(pod).isPresent();
+    String advice = forGood ? " The budget can never allow an eviction" + Budgets.ANSWER : "";
+    Blocker blocker = PodRules.blocker(kind, pod, reason + advice, budgets.guarding(pod));
     if (leaving.refused(blocker, forGood, retryAt)) {
       call.progress().blocked(blocker);
     }

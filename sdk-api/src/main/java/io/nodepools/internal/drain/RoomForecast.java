@@ -113,6 +113,7 @@ final class RoomForecast {
 
   private void reportHomeless(String nodes, List<ClusterPod> pods, FreeRoom room) {
     pods.sort(LARGEST_FIRST);
+    boolean noNode = room.nodes().findAny().isEmpty();
     Map<PodNeeds, Boolean> matched = new HashMap<>();
     List<ClusterPod> tooLarge = new ArrayList<>();
     List<ClusterPod> ruledOut = new ArrayList<>();
@@ -120,13 +121,11 @@ final class RoomForecast {
       PodNeeds needs = needs(pod);
       if (!room.place(needs) && reported.add(pod.uid())) {
         boolean someMatch =
-            matched.computeIfAbsent(
-                needs,
-                key -> room.nodes().findAny().isEmpty() || room.nodes().anyMatch(key::match));
+            matched.computeIfAbsent(needs, key -> noNode || room.nodes().anyMatch(key::match));
         (someMatch ? tooLarge : ruledOut).add(pod);
       }
     }
-    report(nodes, tooLarge, RoomForecast::needing);
+    report(nodes, tooLarge, some -> noNode ? "since none is in service" : needing(some));
     report(nodes, ruledOut, some -> "given the node selector, affinity, tolerations and volumes");
   }
 
@@ -184,7 +183,8 @@ final class RoomForecast {
       for (ClusterPod pod : pods) {
         String reason = nodes + " have no room for it, " + why.apply(List.of(pod));
         draft.block(
-            PodRules.blocker(Blocker.Kind.NO_ROOM, pod, reason + "; see requireRoom", List.of()));
+            PodRules.blocker(
+                Blocker.Kind.NO_ROOM, pod, reason + "; add a node, or see requireRoom", List.of()));
       }
     } else if (!pods.isEmpty()) {
       draft.warn(

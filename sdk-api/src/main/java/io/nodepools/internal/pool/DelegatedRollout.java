@@ -1,12 +1,16 @@
 package io.nodepools.internal.pool;
 
+import static java.util.stream.Collectors.joining;
+
 import io.nodepools.ClusterNode;
 import io.nodepools.DrainOptions;
+import io.nodepools.FieldChange;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.PoolNode;
 import io.nodepools.RolloutOptions;
 import io.nodepools.RunOptions;
+import io.nodepools.internal.FieldDiff;
 import io.nodepools.internal.NodeMarks.Purpose;
 import io.nodepools.internal.PoolNodes;
 import io.nodepools.internal.ReplacementWait;
@@ -146,9 +150,10 @@ final class DelegatedRollout<S> {
     given.waitOnBlockingBudgets().ifPresent(honoured::waitOnBlockingBudgets);
     if (!honoured.build().equals(given)) {
       throw refusal(
-          "DrainOptions other than evictUnmanagedPods, deleteEmptyDirData,"
-              + " deleteMemoryEmptyDirData, keepLocalData, requireRoom, ignoreDaemonSets and"
-              + " waitOnBlockingBudgets");
+          FieldDiff.ofValues("drain", honoured.build(), given).stream()
+                  .map(FieldChange::field)
+                  .collect(joining(", "))
+              + (given.startReplacementsFirst() ? ", and so not keepServing()" : ""));
     }
     return honoured.disableEviction(isForced(request)).build();
   }
