@@ -46,7 +46,7 @@ class ThreadsOnTheFakeTest extends OnTheFake {
     try {
       for (Future<Duration> upgrade : threads.invokeAll(calls)) {
         // In virtual time: two joins, and nothing that another thread's waiting has added.
-        assertThat(upgrade.get()).isBetween(Duration.ofMinutes(6), Duration.ofMinutes(7));
+        assertThat(upgrade.get()).isBetween(Duration.ofMinutes(6), Duration.ofSeconds(375));
       }
     } finally {
       threads.shutdownNow();

@@ -58,9 +58,19 @@ public final class CallFrame {
       return resultOf(part.whole());
     }
     Subscription inCall = time.enterCall();
-    RunningCall call = new RunningCall(time, options);
-    call.progress().describe(title, pool);
     try (inCall) {
+      return run(new RunningCall(time, options), title, pool, options.detach(), work);
+    }
+  }
+
+  private static Result run(
+      RunningCall call,
+      String title,
+      Optional<String> pool,
+      boolean detach,
+      Consumer<? super RunningCall> work) {
+    call.progress().describe(title, pool);
+    try {
       call.confirmMayWrite();
       work.accept(call);
     } catch (RuntimeException e) {
@@ -71,8 +81,7 @@ public final class CallFrame {
       }
       throw call.progress().withLeftovers(failure, call.effect());
     }
-    call.progress()
-        .tell(ProgressEvent.Kind.DONE, (options.detach() ? "Accepted: " : "Done: ") + title);
+    call.progress().tell(ProgressEvent.Kind.DONE, (detach ? "Accepted: " : "Done: ") + title);
     return resultOf(call);
   }
 
