@@ -300,7 +300,16 @@ class KubeconfigTest {
         .hasMessageContainingAll("HTTPS_PROXY and NO_PROXY", "proxyFromEnvironment()")
         .hasMessageNotContaining(SECRET);
     builder.proxyFromEnvironment();
-    assertThat(failure.get()).hasMessageEndingWith("which this connection follows");
+    assertThat(failure.get())
+        .hasMessageEndingWith("and proxyFromEnvironment() is on")
+        .hasMessageNotContaining("through");
+    String proxied =
+        config("{}")
+            .replace("server:", "proxy-url: 'https://me:" + SECRET + "@127.0.0.1:1'\n    server:");
+    write("config", proxied);
+    assertThat(failure.get())
+        .hasMessageContaining("through the proxy 127.0.0.1:1:")
+        .hasMessageNotContaining(SECRET);
   }
 
   @Test

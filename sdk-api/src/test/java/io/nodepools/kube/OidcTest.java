@@ -1,17 +1,21 @@
 package io.nodepools.kube;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Instant;
 import java.util.Base64;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -152,6 +156,55 @@ class OidcTest {
 
     assertThat(Files.readString(file)).isEqualTo(config(EXPIRED, "first"));
     assertThat(lock).exists();
+  }
+
+  @Test
+  void theTokensAreStoredOnceKubectlHasLiftedItsLock() throws IOException {
+    Path file = write(config(EXPIRED, "first"));
+    Path lock = Files.createFile(directory.resolve("config.lock"));
+    discovery()
+        .otherwise(
+            request -> {
+              CompletableFuture.delayedExecutor(300, MILLISECONDS)
+                  .execute(() -> lock.toFile().delete());
+              return new ScriptedServer.Answer(
+                  200,
+                  "{\"id_token\": \"" + RENEWED + "\", \"refresh_token\": \"second\"}",
+                  Map.of());
+            });
+
+    readWith(file);
+
+    assertThat(Files.readString(file)).isEqualTo(config(RENEWED, "second"));
+  }
+
+  @Test
+  void aTokenWithPunctuationIsStoredInQuotes() throws IOException {
+    Path file = write(config(EXPIRED, "first").replace("\"first\"", "first"));
+    discovery().answer(200, "{'id_token': '" + RENEWED + "', 'refresh_token': '!a$1 #b'}");
+
+    readWith(file);
+
+    assertThat(Files.readString(file)).isEqualTo(config(RENEWED, "!a$1 #b"));
+  }
+
+  @Test
+  void whoeverLosesARaceToRenewTakesTheWinnersTokens() throws IOException {
+    Path file = write(config(EXPIRED, "first"));
+    discovery()
+        .otherwise(
+            request -> {
+              try {
+                write(config(RENEWED, "second"));
+              } catch (IOException e) {
+                throw new UncheckedIOException(e);
+              }
+              return new ScriptedServer.Answer(400, "{\"error\": \"invalid_grant\"}", Map.of());
+            });
+
+    readWith(file);
+
+    assertThat(server.header("Authorization")).containsOnly("Bearer " + RENEWED);
   }
 
   @Test

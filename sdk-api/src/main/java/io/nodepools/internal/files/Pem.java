@@ -42,8 +42,9 @@ public final class Pem {
   public static PrivateKey privateKey(String pem) throws GeneralSecurityException {
     Matcher block =
         Pattern.compile(
-                "-----BEGIN (RSA |EC |DSA |)PRIVATE KEY-----(?!\\s*Proc-Type: 4,ENCRYPTED)"
-                    + "(?:\\s*+[\\w-]++:.*+)*+" // Headers.
+                "(?m)^[ \\t\uFEFF]*+" // Not in a comment.
+                    + "-----BEGIN (RSA |EC |DSA |)PRIVATE KEY-----(?!\\s*Proc-Type: 4,ENCRYPTED)"
+                    + "(?:\\s*+[^\\r\\n:]++:.*+)*+" // Headers.
                     + "([^-]*)(-----END \\1PRIVATE KEY)?")
             .matcher(pem);
     while (block.find()) {

@@ -1,5 +1,7 @@
 package io.nodepools.kube.internal;
 
+import java.net.InetSocketAddress;
+import java.util.Optional;
 import okhttp3.HttpUrl;
 
 /** An API server's address, with the HTTP client and the credentials that reach it. */
@@ -8,6 +10,9 @@ public interface Endpoint {
   interface BeforeSend extends Runnable {}
 
   HttpUrl url();
+
+  /** The proxy that the kubeconfig or the environment has chosen. */
+  Optional<InetSocketAddress> proxy();
 
   Credentials credentials();
 

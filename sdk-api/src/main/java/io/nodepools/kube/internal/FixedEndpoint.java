@@ -1,8 +1,10 @@
 package io.nodepools.kube.internal;
 
 import io.nodepools.NodepoolException;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.X509TrustManager;
 import okhttp3.HttpUrl;
@@ -62,6 +64,11 @@ final class FixedEndpoint implements Endpoint {
   @Override
   public HttpUrl url() {
     return url;
+  }
+
+  @Override
+  public Optional<InetSocketAddress> proxy() {
+    return Optional.ofNullable(http.proxy()).map(proxy -> (InetSocketAddress) proxy.address());
   }
 
   @Override

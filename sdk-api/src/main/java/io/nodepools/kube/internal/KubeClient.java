@@ -318,8 +318,15 @@ public final class KubeClient implements KubeApi {
             ? "timed out, with a limit of " + Text.duration(limit)
             : Text.messageOf(failure);
     if (!sent) {
+      String through =
+          endpoint
+              .proxy()
+              .map(at -> " through the proxy " + at.getHostString() + ":" + at.getPort())
+              .orElse("");
       return new NodepoolException(
-          Code.UNREACHABLE, "Cannot reach " + server + ": " + why + unreachableHint, failure);
+          Code.UNREACHABLE,
+          "Cannot reach " + server + through + ": " + why + unreachableHint,
+          failure);
     }
     return new NodepoolException(
         Code.UNAVAILABLE,

@@ -189,7 +189,7 @@ final class Kubeconfig {
   private static void index(YamlNode root, String kind, Path origin, Map<String, Entry> index) {
     Set<String> inThisFile = new HashSet<>();
     for (YamlNode item : root.get(kind + "s").items()) {
-      // Nothing can refer to an entry without a name, and kubectl accepts one.
+      // kubectl accepts a file that has an entry without a name.
       String name = item.get("name").text().orElse("");
       if (name.isEmpty()) {
         continue;

@@ -102,6 +102,9 @@ final class OidcCredentials extends ExpiringCredentials {
       answer = send(call, new Request.Builder().url(endpoint).post(form.build()));
     }
     if (answer.status() != 200) {
+      if (tokens.awaitOthers() && Instant.now().isBefore(renewalOf(tokens.id()))) {
+        return;
+      }
       // Only the standard's codes are quoted, since the rest of a reply may repeat a token.
       String error = Json.text(answer.body(), "error");
       throw logInAgain(

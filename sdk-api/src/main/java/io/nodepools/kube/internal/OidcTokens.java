@@ -2,12 +2,17 @@ package io.nodepools.kube.internal;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import com.google.gson.JsonPrimitive;
 import io.nodepools.internal.files.YamlNode;
+import io.nodepools.spi.Calls;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+import java.util.Optional;
 import java.util.UUID;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -23,6 +28,9 @@ final class OidcTokens {
 
   /** What means the same in YAML and JSON, with quotes or without. */
   private static final Pattern PLAIN = Pattern.compile("[-\\w.~+/=*]+");
+
+  /** kubectl holds its lock only while it writes the file. */
+  private static final Duration PATIENCE = Duration.ofSeconds(2);
 
   private record Tokens(String id, String refresh) {
     static Tokens in(YamlNode config) {
@@ -65,12 +73,24 @@ final class OidcTokens {
     }
   }
 
+  /** Waits briefly for the tokens of another process, which may have spent the refresh token. */
+  boolean awaitOthers() {
+    String refused = current.refresh();
+    return eventually(
+        () -> {
+          reread();
+          return !current.refresh().equals(refused);
+        });
+  }
+
   /** A file that cannot take the tokens, such as a mounted Secret, only costs a warning. */
   void save(String id, String refresh) {
     current = new Tokens(id, refresh);
     try {
       // kubectl's own lock.
-      Path lock = Files.createFile(file.resolveSibling(file.getFileName() + ".lock"));
+      Path lock = file.resolveSibling(file.getFileName() + ".lock");
+      boolean unused = eventually(() -> !Files.exists(lock));
+      Files.createFile(lock);
       try {
         write(file.toRealPath());
       } finally {
@@ -82,6 +102,17 @@ final class OidcTokens {
           file,
           e.toString());
     }
+  }
+
+  /** Not under the caller's deadline, which must not cost the only copy of a token. */
+  private static boolean eventually(BooleanSupplier condition) {
+    return Calls.inRealTime()
+        .background()
+        .poll(
+            PATIENCE,
+            Duration.ofMillis(50),
+            () -> condition.getAsBoolean() ? Optional.empty() : Optional.of("not yet"))
+        .isEmpty();
   }
 
   /** Changes only the tokens, and replaces the file in one step with the same permissions. */
@@ -109,11 +140,16 @@ final class OidcTokens {
     }
     Matcher value =
         Pattern.compile(
-                "(" + key + "[\"']?\\s*:\\s*[\"']?)" + Pattern.quote(old) + "(?![^\\s\"',}])")
+                "(" + key + "[\"']?\\s*:\\s*)([\"']?)" + Pattern.quote(old) + "\\2(?![^\\s,}])")
             .matcher(text);
-    if (!PLAIN.matcher(next).matches() || !value.find()) {
+    if (!next.matches("[ -~]+") || !value.find()) {
       throw new IOException("its " + key + " cannot be replaced in place");
     }
-    return value.replaceAll(found -> Matcher.quoteReplacement(found.group(1) + next));
+    boolean plain = PLAIN.matcher(next).matches();
+    return value.replaceAll(
+        found ->
+            Matcher.quoteReplacement(
+                found.group(1)
+                    + (plain ? found.group(2) + next + found.group(2) : new JsonPrimitive(next))));
   }
 }

@@ -42,7 +42,7 @@ public final class Proxies {
     return ". The environment sets "
         + String.join(" and ", set)
         + (applied
-            ? ", which this connection follows"
+            ? ", and proxyFromEnvironment() is on"
             : ", which a connection follows only if it is built with proxyFromEnvironment()");
   }
 

@@ -3,7 +3,9 @@ package io.nodepools.kube.internal;
 import io.nodepools.NodepoolException;
 import io.nodepools.NodepoolException.Code;
 import io.nodepools.spi.Call;
+import java.net.InetSocketAddress;
 import java.time.Instant;
+import java.util.Optional;
 import java.util.function.Supplier;
 import okhttp3.HttpUrl;
 import org.jspecify.annotations.Nullable;
@@ -38,6 +40,11 @@ public final class RenewedEndpoint implements Endpoint {
   @Override
   public HttpUrl url() {
     return first().url();
+  }
+
+  @Override
+  public Optional<InetSocketAddress> proxy() {
+    return first().proxy();
   }
 
   @Override

@@ -56,6 +56,9 @@ class PemTest {
             "\uFEFF" + pem.replace("\n", " \r\n"),
             "Bag Attributes\n" + Pem.encode("EC PARAMETERS", new byte[3]) + pem + "more",
             pem.replaceFirst("KEY-----", "$0\nComment: made-up\n"),
+            pem.replaceFirst("KEY-----", "$0\nFriendly Name: x\n"),
+            pem.replaceAll("(?m)^", "# ") + pem,
+            "# from -----BEGIN PRIVATE KEY----- on\n" + pem,
             encrypted(pem) + pem)) {
       assertThat(traditional(Pem.privateKey(text))).isEqualTo(pem);
     }
