@@ -32,11 +32,10 @@
       <artifactId>slf4j-api</artifactId>
       <version>${slf4j.version}</version>
     </dependency>
-    <!-- For the controllers' work queue and elector. -->
+    <!-- For the controllers' work queue and elector. Released programs may compile against it. -->
     <dependency>
       <groupId>io.kubernetes</groupId>
       <artifactId>client-java-extended</artifactId>
-      <scope>runtime</scope>
     </dependency>
     <dependency>
       <groupId>io.nodepools</groupId>
@@ -60,6 +59,12 @@
       <plugin>
         <groupId>org.codehaus.mojo</groupId>
         <artifactId>build-helper-maven-plugin</artifactId>
+      </plugin>
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <configuration>
+          <usedDependencies>io.kubernetes:client-java-extended</usedDependencies>
+        </configuration>
       </plugin>
     </plugins>
   </build>

@@ -9,6 +9,8 @@ final class Main {
     Files.writeString(
         file, "[kube_control_plane]\nm1 ansible_host=127.0.0.1\n[etcd]\nm1\n[kube_node]\nm1\n");
     System.out.println(Inventory.read(file).workers() + KubesprayController.crds());
+    // The first release brought all of client-java, at compile scope.
+    System.out.println(io.kubernetes.client.util.Config.fromUrl("https://127.0.0.1:1").getBasePath());
     Files.delete(file);
     Files.delete(file.getParent());
   }
