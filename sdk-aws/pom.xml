@@ -14,6 +14,8 @@
   <description>EKS node groups and kops instance groups.</description>
 
   <properties>
+    <!-- Its tests take the longest, and go on after those of sdk-custom have ended. -->
+    <it.forks>3</it.forks>
     <banned.aws>none:none</banned.aws>
     <used.by.tests>org.yaml:snakeyaml</used.by.tests>
   </properties>

@@ -59,6 +59,7 @@ final class DrainSuites {
   private static final int ROUNDS = 3;
   private static final String OURS = "Nodepools";
   private static final String COLD = "Nodepools, as a process";
+  private static final String COLD_C1 = "the same, without the optimising compiler";
   private static final String FAN_OUT = "kubectl, in parallel";
   private static final String SERIAL = "kubectl drain -l";
 
@@ -84,11 +85,8 @@ final class DrainSuites {
                 .drain(VirtualSpec.POOL_LABEL, DrainOptions.builder().parallel(16).build());
             requests.add(meter.takeRequests());
           });
-      drains.put(
-          COLD,
-          () ->
-              runToSuccess(
-                  Jvms.running(WholeDrain.class, List.of(), plane.kubeconfig().toString())));
+      drains.put(COLD, () -> drainAsProcess(plane));
+      drains.put(COLD_C1, () -> drainAsProcess(plane, "-XX:TieredStopAtLevel=1"));
       drains.put("floor", () -> floor.drain(nodes));
       drains.put(FAN_OUT, () -> Floor.inParallel(16, nodes, node -> plane.kubectl("drain", node)));
       drains.put(SERIAL, () -> plane.kubectl("drain", "-l", VirtualSpec.POOL_LABEL));
@@ -105,8 +103,10 @@ final class DrainSuites {
 
       Timings timings = new Timings();
       Timings.interleave(
-          ROUNDS,
-          Stream.of(OURS, COLD, "floor", FAN_OUT).map(name -> turn.apply(timings, name)).toList());
+          5,
+          Stream.of(OURS, COLD, COLD_C1, "floor", FAN_OUT)
+              .map(name -> turn.apply(timings, name))
+              .toList());
       if (withSerialKubectl) {
         turn.apply(timings, SERIAL).run();
       }
@@ -124,6 +124,10 @@ final class DrainSuites {
       Timings.atMost("Nodepools / floor", timings.median(OURS) / timings.median("floor"), 1.2);
       Timings.atMost("requests for each node and pod", Collections.max(requests) / 1100.0, 1.2);
     }
+  }
+
+  private static void drainAsProcess(LocalControlPlane plane, String... options) {
+    runToSuccess(Jvms.running(WholeDrain.class, List.of(options), plane.kubeconfig().toString()));
   }
 
   /** The same drain as a program, from the start of its JVM to its exit. */
