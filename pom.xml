@@ -73,6 +73,8 @@
     <support.goal>add-test-source</support.goal>
     <unit.forks>1</unit.forks>
     <it.forks>2</it.forks>
+    <!-- A module takes the order that starts its longest classes first. -->
+    <it.order>alphabetical</it.order>
 
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/generated-.*</errorprone>
   </properties>
@@ -422,7 +424,10 @@
         <configuration>
           <forkCount>${it.forks}</forkCount>
           <useModulePath>false</useModulePath>
+          <runOrder>${it.order}</runOrder>
           <environmentVariables>
+            <!-- The control planes trade memory for time. -->
+            <GOGC>400</GOGC>
             <AWS_EC2_METADATA_DISABLED>true</AWS_EC2_METADATA_DISABLED>
           </environmentVariables>
           <systemPropertyVariables>

@@ -98,6 +98,8 @@
     <support.goal>add-source</support.goal>
     <!-- No other module builds meanwhile. -->
     <unit.forks>2</unit.forks>
+    <it.forks>3</it.forks>
+    <it.order>reversealphabetical</it.order>
     <!-- Set from the command line: -Dkubeconfig=FILE, -Dlocal, -Dsuites=a,b -->
     <kubeconfig/>
     <local>false</local>

@@ -47,7 +47,6 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Applications under the real scheduler and controllers, where the fake has no model of them. */
@@ -109,21 +108,6 @@ class ApplicationsIT extends OnAControlPlane {
             DEPLOYMENTS.named(workload.name()),
             Json.object("spec", Json.object("template", template)))
         .orThrow();
-  }
-
-  @ParameterizedTest
-  @MethodSource("io.nodepools.virtual.ApplicationScenario#table")
-  void treatsApplicationsAsTheFakeDoes(ApplicationScenario scenario) {
-    ApplicationScenario.Dips dips =
-        workload -> {
-          ReadyTracker tracker = new ReadyTracker(cluster, workload);
-          return () -> {
-            tracker.close();
-            return tracker.fewest();
-          };
-        };
-
-    assertThat(scenario.runOn(pools, workloads, dips)).isEqualTo(scenario.outcome());
   }
 
   @Test

@@ -19,7 +19,7 @@ public final class Benchmark {
   public static void main(String[] arguments) throws Exception {
     Map<String, Suite> suites = new LinkedHashMap<>();
     suites.put("pools", PoolSuites::againstHelm);
-    suites.put("delete", DeleteSuite::run);
+    suites.put("parts", PartsSuite::run);
     suites.put("growth", PoolSuites::growth);
     suites.put("heap", PoolSuites::smallHeap);
     suites.put("drain", () -> DrainSuites.unguarded(true));

@@ -33,11 +33,15 @@ import java.util.stream.IntStream;
 
 /** Creating and deleting pools, on an API server and etcd alone, without waiting for Ready. */
 final class PoolSuites {
+  static final int NODES = 1000;
+  static final String POOL = "bench";
+  static final List<String> NAMES =
+      IntStream.range(0, NODES).mapToObj(index -> POOL + "-" + index).toList();
+
   private static final int ROUNDS = 5;
-  private static final int NODES = 1000;
+
   private static final int MANY_NODES = 5000;
   private static final String NAMESPACE = "virtualnodes-kperf-io";
-  static final String POOL = "bench";
 
   private PoolSuites() {}
 
@@ -47,8 +51,7 @@ final class PoolSuites {
       Floor floor = new Floor(plane.kubeconfig());
       String node = sampleNode(plane, cluster);
       Path chart = writeChart(plane.kubeconfig().resolveSibling("chart"), node);
-      List<String> names = IntStream.range(0, NODES).mapToObj(index -> POOL + "-" + index).toList();
-      List<String> bodies = names.stream().map(name -> node.replace(POOL + "-0", name)).toList();
+      List<String> bodies = bodiesLike(node);
       Consumer<Timings> bare =
           timings ->
               turn(
@@ -57,7 +60,7 @@ final class PoolSuites {
                   "floor",
                   NODES,
                   () -> floor.createNodes(bodies),
-                  () -> floor.deleteNodes(names));
+                  () -> floor.deleteNodes(NAMES));
       Consumer<Timings> ours = timings -> ourTurn(timings, cluster, "Nodepools", NODES);
       Timings warmUp = new Timings();
       Timings.interleave(3, List.of(() -> ours.accept(warmUp), () -> bare.accept(warmUp)));
@@ -209,10 +212,16 @@ final class PoolSuites {
   }
 
   static void create(Nodepools<VirtualSpec> pools, int nodes) {
-    pools.apply(
-        Change.create(
-            NodepoolOptions.builder(POOL, VirtualSpec.defaults()).size(Size.of(nodes)).build()),
-        RunOptions.builder().detach(true).build());
+    pools.apply(creating(nodes), RunOptions.builder().detach(true).build());
+  }
+
+  static Change<VirtualSpec> creating(int nodes) {
+    return Change.create(
+        NodepoolOptions.builder(POOL, VirtualSpec.defaults()).size(Size.of(nodes)).build());
+  }
+
+  static List<String> bodiesLike(String node) {
+    return NAMES.stream().map(name -> node.replace(POOL + "-0", name)).toList();
   }
 
   private static void delete(Nodepools<VirtualSpec> pools) {
@@ -220,7 +229,7 @@ final class PoolSuites {
   }
 
   /** The manifest of one of our nodes, so that every contestant creates the same objects. */
-  private static String sampleNode(LocalControlPlane plane, KubeCluster cluster) {
+  static String sampleNode(LocalControlPlane plane, KubeCluster cluster) {
     try (Nodepools<VirtualSpec> pools =
         VirtualNodepools.builder(cluster).embeddedKubelet().build()) {
       create(pools, 1);

@@ -170,7 +170,7 @@ final class Evictor {
                 RunningCall.toNanos(retryAfter));
     lane.refused(now, retryAt);
     boolean forGood = kind == Kind.BUDGET && budgets.lastingRefusal(pod).isPresent();
-    String advice = forGood ? " The budget can never allow an eviction" + Budgets.ANSWER : "";
+    String advice = forGood ? "; the budget can never allow an eviction" + Budgets.ANSWER : "";
     Blocker blocker = PodRules.blocker(kind, pod, reason + advice, budgets.guarding(pod));
     if (leaving.refused(blocker, forGood, retryAt)) {
       call.progress().blocked(blocker);

@@ -46,7 +46,7 @@ public final class Supervisor implements AutoCloseable {
   /** Prepares a program that sees none of the user's settings, proxies or credentials. */
   public static ProcessBuilder isolated(List<String> command, Path home) {
     ProcessBuilder program = new ProcessBuilder(command);
-    program.environment().keySet().retainAll(Set.of("PATH"));
+    program.environment().keySet().retainAll(Set.of("PATH", "GOGC"));
     program
         .environment()
         .putAll(Map.of("HOME", home.toString(), "AWS_EC2_METADATA_DISABLED", "true"));
