@@ -38,12 +38,17 @@ final class PartsSuite {
                 timings.time("create, floor", () -> floor.createNodes(bodies));
                 timings.time("delete, floor", () -> floor.deleteNodes(PoolSuites.NAMES));
               },
-              timings -> turn(timings, "no kubelet", VirtualNodepools.builder(cluster).build()),
-              timings ->
-                  turn(
-                      timings,
-                      "kubelet",
-                      VirtualNodepools.builder(cluster).embeddedKubelet().build()));
+              timings -> {
+                try (Nodepools<VirtualSpec> pools = created(timings, cluster)) {
+                  delete(timings, "delete", pools);
+                }
+              },
+              timings -> {
+                created(new Timings(), cluster).close();
+                try (Nodepools<VirtualSpec> pools = VirtualNodepools.builder(cluster).build()) {
+                  delete(timings, "delete with no kubelet", pools);
+                }
+              });
       measure(4, turns);
       measure(ROUNDS, turns).print();
     }
@@ -56,23 +61,27 @@ final class PartsSuite {
     return timings;
   }
 
-  private static void turn(Timings timings, String name, Nodepools<VirtualSpec> pools) {
-    try (pools) {
-      timeInParts(
-          timings,
-          "create, " + name,
-          listener ->
-              pools.apply(
-                  PoolSuites.creating(NODES),
-                  RunOptions.builder().detach(true).listener(listener).build()));
-      timeInParts(
-          timings,
-          "delete, " + name,
-          listener ->
-              pools.apply(
-                  Change.delete(POOL).withoutDrain(),
-                  RunOptions.builder().listener(listener).build()));
-    }
+  /** Returns the pools with their kubelet still running. */
+  private static Nodepools<VirtualSpec> created(Timings timings, KubeCluster cluster) {
+    Nodepools<VirtualSpec> pools = VirtualNodepools.builder(cluster).embeddedKubelet().build();
+    timeInParts(
+        timings,
+        "create",
+        listener ->
+            pools.apply(
+                PoolSuites.creating(NODES),
+                RunOptions.builder().detach(true).listener(listener).build()));
+    return pools;
+  }
+
+  private static void delete(Timings timings, String name, Nodepools<VirtualSpec> pools) {
+    timeInParts(
+        timings,
+        name,
+        listener ->
+            pools.apply(
+                Change.delete(POOL).withoutDrain(),
+                RunOptions.builder().listener(listener).build()));
   }
 
   private static void timeInParts(Timings timings, String name, Consumer<ProgressListener> call) {
