@@ -9,8 +9,6 @@ import java.util.concurrent.TimeUnit;
 
 /** Real time and real threads. */
 public final class SystemTime implements Timekeeper {
-  private static final long BURST_MILLIS = 10;
-
   @Override
   public Instant now() {
     return Instant.now();
@@ -24,8 +22,6 @@ public final class SystemTime implements Timekeeper {
   @Override
   public void await(Semaphore wakeUp, Duration limit) throws InterruptedException {
     if (wakeUp.tryAcquire(limit.toNanos(), TimeUnit.NANOSECONDS)) {
-      // News comes in bursts, and a drain would otherwise go over its nodes for each piece.
-      Thread.sleep(BURST_MILLIS);
       wakeUp.drainPermits();
     }
   }
