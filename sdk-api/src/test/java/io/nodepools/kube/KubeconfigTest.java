@@ -249,6 +249,34 @@ class KubeconfigTest {
   }
 
   @Test
+  void sendsNothingWhenTheTokenFileIsEmpty() throws IOException {
+    Path token = write("token", "\n");
+    Path file = write("config", config("{tokenFile: token}"));
+    server.answer(403, "{}");
+
+    assertThat(misconfigured(() -> KubeCluster.fromKubeconfig(file)))
+        .hasMessageContainingAll(token.toString(), "it is empty");
+    assertThat(server.seen).isEmpty();
+  }
+
+  @Test
+  void keepsItsTokenWhileTheFileIsEmptyDuringARotation() throws IOException {
+    write("token", "old");
+    try (KubeCluster cluster =
+        KubeCluster.fromKubeconfig(write("config", config("{tokenFile: token}")))) {
+      server.answer(200, ScriptedServer.NO_ITEMS);
+      cluster.nodes();
+      write("token", "");
+      server.answer(401, "{}").answer(200, ScriptedServer.NO_ITEMS);
+      cluster.nodes();
+      write("token", "new");
+
+      assertThat(authorizations(cluster, 1))
+          .containsExactly("Bearer old", "Bearer old", "Bearer old", "Bearer new");
+    }
+  }
+
+  @Test
   void usesTheNamedContextAndTheFileInTheHomeDirectory() throws IOException {
     write(
         ".kube/config",

@@ -96,7 +96,7 @@ public final class Connections {
       return endpoint(
           url,
           trust,
-          Credentials.ofTokenFile(directory.resolve("token"), Identity.ANONYMOUS),
+          new TokenFileCredentials(directory.resolve("token"), Identity.ANONYMOUS),
           proxies);
     } catch (IOException | GeneralSecurityException | IllegalArgumentException e) {
       throw new NodepoolException(

@@ -1,10 +1,6 @@
 package io.nodepools.kube.internal;
 
-import io.nodepools.NodepoolException;
-import io.nodepools.internal.files.TextFile;
 import io.nodepools.spi.Call;
-import java.io.IOException;
-import java.nio.file.Path;
 import java.time.Instant;
 import java.util.function.Supplier;
 import okhttp3.HttpUrl;
@@ -30,25 +26,6 @@ public interface Credentials {
       Issued issue(Call call) {
         return new Issued(
             Identity.ANONYMOUS.withToken(tokens.get()), Instant.now().plusSeconds(60));
-      }
-    };
-  }
-
-  /** A token in a file, which the kubelet and other agents rotate. */
-  static Credentials ofTokenFile(Path file, Identity base) throws IOException {
-    TextFile.contentOf(file);
-    return new ExpiringCredentials() {
-      @Override
-      Issued issue(Call call) {
-        try {
-          return new Issued(
-              base.withToken(TextFile.contentOf(file)), Instant.now().plusSeconds(60));
-        } catch (IOException | IllegalArgumentException e) {
-          throw new NodepoolException(
-              NodepoolException.Code.CONFIGURATION,
-              "Cannot use the token file " + file + ": " + e,
-              e);
-        }
       }
     };
   }

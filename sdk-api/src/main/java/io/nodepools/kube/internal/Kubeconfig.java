@@ -255,7 +255,7 @@ final class Kubeconfig {
     Optional<Path> tokenFile = user.file("tokenFile");
     if (tokenFile.isPresent()) {
       try {
-        return Credentials.ofTokenFile(tokenFile.get(), base);
+        return new TokenFileCredentials(tokenFile.get(), base);
       } catch (IOException | IllegalArgumentException e) {
         throw user.get("tokenFile")
             .error("names " + tokenFile.get() + ", which " + whyUnreadable(e));
