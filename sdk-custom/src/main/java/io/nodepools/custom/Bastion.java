@@ -41,7 +41,7 @@ public abstract class Bastion {
 
   @Value.Check
   void check() {
-    Addresses.checkHost("bastion.address", address());
+    Addresses.checkSshHost("bastion.address", address());
     Addresses.checkPort("bastion.port", port());
     user().ifPresent(user -> Addresses.checkUser("bastion.user", user));
     hostKey().ifPresent(key -> Addresses.checkHostKey("bastion.hostKey", key));

@@ -3,6 +3,7 @@ package io.nodepools.custom;
 import static io.nodepools.custom.FakeSite.failure;
 import static io.nodepools.custom.FakeSite.spec;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.nodepools.NodepoolException.Code;
 import java.io.IOException;
@@ -10,6 +11,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -73,6 +75,25 @@ class AdoptionTest extends OnFakeMachines {
     ClusterSpec moved =
         Inventory.read(Files.writeString(file, text.replace("w1.example", "w2.example"))).toSpec();
     failure(Code.INVALID_ARGUMENT, "of w1 is no IPv4 address", () -> cluster.plan(moved));
+  }
+
+  @Test
+  void aDnsNameMayEndInADot() {
+    ClusterSpec.Builder spec = spec("w1");
+    site.given(
+        FakeSite.changing(
+            spec, "w1", w1 -> w1.publicAddress("w1.example.com").privateAddress("127.0.0.101"))
+            .toBuilder());
+
+    cluster.reconcile(
+        FakeSite.changing(
+            spec,
+            "w1",
+            w1 -> w1.publicAddress("w1.example.com.").privateAddress(Optional.empty())));
+
+    assertThat(site.status().spec().machines().get(0).privateAddress()).contains("127.0.0.101");
+    assertThatThrownBy(() -> FakeSite.changing(spec, "w1", w1 -> w1.publicAddress("127.0.0.1.")))
+        .hasMessageContaining("must be an IP address or a DNS name");
   }
 
   @Test

@@ -249,9 +249,34 @@ class LocalRunnerIT {
     Ansible.run(state, "/bin/chmod", "a+r", lab.home("named").resolve("etc/admin.conf").toString());
     Files.createDirectories(lab.home("named").resolve("etcd/member"));
 
-    assertThat(cluster("named").adopt(spec).warnings())
-        .anyMatch(warning -> warning.endsWith("named 192.0.2.7"));
-    assertThat(cluster("named").plan(spec).steps()).isEmpty();
+    KubesprayCluster cluster = cluster("named");
+
+    lab.reportAddress("named", "192.0.2.8");
+    FakeSite.failure(
+        Code.CONFLICT, "named has 192.0.2.7 but its Node 192.0.2.8", () -> cluster.adopt(spec));
+    assertThat(cluster.status()).isEmpty();
+    ClusterSpec insisting =
+        FakeSite.changing(spec.toBuilder(), "named", named -> named.privateAddress("192.0.2.7"));
+    assertThat(cluster.adopt(insisting).warnings())
+        .anyMatch(warning -> warning.endsWith("named has 192.0.2.7 but its Node 192.0.2.8"));
+    cluster.forget("named");
+
+    lab.reportAddress("named", "192.0.2.7");
+    assertThat(cluster.adopt(spec).warnings()).noneMatch(warning -> warning.contains("192.0.2"));
+    assertThat(cluster.plan(spec).steps()).isEmpty();
+    assertThat(cluster.status().orElseThrow().spec().machines().get(0).privateAddress())
+        .contains("192.0.2.7");
+
+    lab.takeLog();
+    lab.answerAs("192.0.2.9");
+    FakeSite.failure(
+        Code.BLOCKED,
+        "the machine at localhost does not have 192.0.2.7",
+        () -> cluster.terminate("named"));
+    assertThat(lab.takeLog()).isEmpty();
+    lab.answerAs("192.0.2.7");
+    cluster.terminate("named");
+    assertThat(lab.takeLog()).contains("wipe named");
   }
 
   @Test

@@ -13,6 +13,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** When kubeadm runs etcd, an appended control-plane machine is a member that no spec lists. */
 class StackedEtcdTest extends OnFakeMachines {
@@ -95,6 +96,24 @@ class StackedEtcdTest extends OnFakeMachines {
         () ->
             cluster.reconcile(
                 FakeSite.changing(stacked("cp1", "cp2"), "cp2", cp2 -> cp2.variables(moved))));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"access_ip", "etcd_address", "etcd_access_address"})
+  void aMemberKeepsItsAddress(String variable) {
+    site.given(spec("w1"));
+    Variables moved = Variables.none().with(variable, "127.0.0.99");
+    Variables same = Variables.none().with(variable, "127.0.0.11");
+
+    site.assertRefused(
+        Code.UNSUPPORTED,
+        variable + " of cp1",
+        () -> cluster.reconcile(FakeSite.changing(spec("w1"), "cp1", cp1 -> cp1.variables(moved))));
+    assertThat(
+            cluster.plan(FakeSite.changing(spec("w1"), "cp1", cp1 -> cp1.variables(same))).steps())
+        .isNotEmpty();
+    assertThat(cluster.plan(FakeSite.changing(spec("w1"), "w1", w1 -> w1.variables(moved))).steps())
+        .isNotEmpty();
   }
 
   @Test

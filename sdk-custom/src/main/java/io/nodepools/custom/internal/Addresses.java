@@ -41,13 +41,22 @@ public final class Addresses {
   public static String canonical(String host) {
     return isIp(host)
         ? InetAddresses.forString(host).getHostAddress()
-        : host.toLowerCase(Locale.ROOT);
+        : withoutFinalDot(host).toLowerCase(Locale.ROOT);
   }
 
   public static void checkHost(String field, String host) {
-    // 10.0.0.256 and 010.0.0.1 have the form of a name, and SSH would read them in its own way.
-    boolean named = isDnsName(host.toLowerCase(Locale.ROOT)) && !NUMERIC.matcher(host).matches();
-    Checks.that(named || isIp(host), field, host, "must be an IP address or a DNS name");
+    Checks.that(
+        isHostName(host) || isIp(host),
+        field,
+        host,
+        "must be an IP address or a DNS name, of letters, digits, '-' and '.'");
+  }
+
+  /** Unlike a name in a certificate, one to log in to may end in a dot. */
+  public static void checkSshHost(String field, String host) {
+    if (!isHostName(withoutFinalDot(host))) {
+      checkHost(field, host);
+    }
   }
 
   public static void checkDnsName(String field, String name) {
@@ -73,6 +82,15 @@ public final class Addresses {
       throw new IllegalArgumentException(
           field + " must be one public key, such as the line in /etc/ssh/ssh_host_ed25519_key.pub");
     }
+  }
+
+  /** 10.0.0.256 and 010.0.0.1 have the form of a name, and SSH would read them in its own way. */
+  private static boolean isHostName(String host) {
+    return isDnsName(host.toLowerCase(Locale.ROOT)) && !NUMERIC.matcher(host).matches();
+  }
+
+  private static String withoutFinalDot(String host) {
+    return host.replaceFirst("\\.\\z", "");
   }
 
   private static boolean isDnsName(String name) {

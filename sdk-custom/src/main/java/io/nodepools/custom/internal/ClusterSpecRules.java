@@ -101,7 +101,7 @@ public final class ClusterSpecRules {
   public static void checkMachine(Machine machine) {
     checkName("machine name", machine.name());
     String owner = "machine " + machine.name();
-    Addresses.checkHost(owner + ": publicAddress", machine.publicAddress());
+    Addresses.checkSshHost(owner + ": publicAddress", machine.publicAddress());
     machine
         .privateAddress()
         .ifPresent(

@@ -33,7 +33,7 @@ final class ClusterAdoption {
       session.aimAt(target);
       plan.add(
           "Compare the spec with the running cluster, and record it",
-          () -> adopt(session, PrivateAddresses.fromMachines(session, spec), target));
+          () -> adopt(session, spec, target));
     } else if (!spec.controlPlane().contains(session.provisioned().spec().controlPlane().get(0))) {
       throw new NodepoolException(
           Code.CONFLICT,
@@ -44,7 +44,8 @@ final class ClusterAdoption {
     }
   }
 
-  private static void adopt(Session session, ClusterSpec asked, ResolvedSpec guess) {
+  private static void adopt(Session session, ClusterSpec given, ResolvedSpec guess) {
+    ClusterSpec asked = PrivateAddresses.fromMachines(session, given);
     String kubeconfig = AdminKubeconfig.fetch(session, guess.spec());
     Map<String, ClusterNode> nodes;
     try (Cluster cluster =
@@ -53,6 +54,7 @@ final class ClusterAdoption {
             .connector()
             .apply(AdminKubeconfig.render(session.context().name(), asked, kubeconfig))) {
       nodes = Session.byName(cluster.access().nodesMatching(session.call(), ""));
+      PrivateAddresses.compareWithNodes(session.call(), cluster, given, asked);
     }
     RoleAssignments roles = new RoleAssignments(guess.spec());
     List<String> missing =

@@ -128,6 +128,12 @@ final class FixedSettings {
       if (etcd.contains(name) && differs.test("etcd_data_dir", "/var/lib/etcd")) {
         refuse("etcd_data_dir", name, "etcd would lose its data");
       }
+      for (String variable : List.of("access_ip", "etcd_address", "etcd_access_address")) {
+        if (etcd.contains(name)
+            && differs.test(variable, RoleAssignments.privateAddress(old.machine(name)))) {
+          refuse(variable, name, "the other etcd members would lose it");
+        }
+      }
       if (state.member(name).isInstalled() && differs.test("container_manager", "containerd")) {
         refuse("container_manager", name, "Kubespray would uninstall the running runtime");
       }

@@ -126,11 +126,13 @@ public final class DirectoryStore implements StateStore {
       if (tryLock(file, shared)) {
         return Optional.empty();
       }
+      // The holder writes its note only after it has the lock.
+      String holding = Files.exists(note) ? Files.readString(note) : "";
       return Optional.of(
           "Cluster "
               + cluster
               + " is busy: "
-              + (Files.exists(note) ? Files.readString(note) : "another caller holds its lock"));
+              + (holding.isEmpty() ? "another caller holds its lock" : holding));
     } catch (IOException e) {
       throw failure("lock", e);
     }
