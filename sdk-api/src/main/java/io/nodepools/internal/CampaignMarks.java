@@ -39,6 +39,15 @@ public final class CampaignMarks {
     return Optional.ofNullable(node.annotations().get(CURRENT));
   }
 
+  /** The warning for a node whose cordon only its campaign will lift. */
+  public static Optional<String> leftToCampaign(ClusterNode node) {
+    return current(node)
+        .map(
+            name ->
+                "node %s is left to campaign %s; UncordonScope.ALL takes it back"
+                    .formatted(node.name(), name));
+  }
+
   public static Optional<String> actedOnBoot(ClusterNode node) {
     return Optional.ofNullable(node.annotations().get(ACTED));
   }

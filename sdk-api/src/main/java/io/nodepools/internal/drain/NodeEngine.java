@@ -234,17 +234,7 @@ public final class NodeEngine implements Planning<NodeEngine.Job, NodeSelection>
     } else if (job instanceof UncordonJob uncordon) {
       nodes.stream()
           .filter(node -> uncordon.scope() == UncordonScope.OURS)
-          .forEach(
-              node ->
-                  CampaignMarks.current(node)
-                      .ifPresent(
-                          name ->
-                              draft.warn(
-                                  "node "
-                                      + node.name()
-                                      + " is left to campaign "
-                                      + name
-                                      + "; UncordonScope.ALL takes it back")));
+          .forEach(node -> CampaignMarks.leftToCampaign(node).ifPresent(draft::warn));
       if (uncordon.scope() != UncordonScope.OURS) {
         draft.option("scope", uncordon.scope().name());
       }

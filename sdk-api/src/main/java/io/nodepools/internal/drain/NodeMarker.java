@@ -3,6 +3,7 @@ package io.nodepools.internal.drain;
 import io.nodepools.ClusterNode;
 import io.nodepools.ProgressEvent;
 import io.nodepools.UncordonScope;
+import io.nodepools.internal.CampaignMarks;
 import io.nodepools.internal.NodeMarks;
 import io.nodepools.internal.NodeMarks.Purpose;
 import io.nodepools.internal.PoolNodes;
@@ -152,6 +153,10 @@ public final class NodeMarker {
           edit(node, now -> ifItChanges(now, lifting), "released");
           call.progress().released(node.name());
         });
+    held.stream()
+        .map(node -> lifting.apply(node).applyTo(node))
+        .filter(CampaignMarks::holdsCordon)
+        .forEach(node -> CampaignMarks.leftToCampaign(node).ifPresent(call::warn));
     call.nodeEvents()
         .write(
             port,

@@ -74,6 +74,7 @@ final class WorkloadPacer {
 
   /** Takes out the pods that have to wait, and returns when it is next worth looking at them. */
   long holdBack(List<LeavingPod> due) {
+    long freshUntil = call.nanos() + OLDEST_READING_NANOS + 4 * lastRoundTook;
     if (rules.needsVolumes()) {
       rules.volumes().load(due.stream().map(LeavingPod::pod).toList());
     }
@@ -109,6 +110,10 @@ final class WorkloadPacer {
       }
     }
     due.removeIf(held::contains);
+    // An unready pod goes unpaced, and may have come to serve during an outage or a stall.
+    if (call.nanos() > freshUntil && due.removeIf(leaving -> !leaving.pod().ready())) {
+      return call.nanos();
+    }
     return next;
   }
 

@@ -15,6 +15,7 @@ import io.nodepools.internal.run.RunningCall;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -105,6 +106,19 @@ public final class WorkloadWatch {
       draining.addAll(PoolNodes.names(batch));
     }
     beforeDisturbingAllOn(batch);
+  }
+
+  /** When a batch goes, the other nodes that are in service have to wait for their turn again. */
+  public void beforeEnding(List<PoolNode> batch, List<PoolNode> pool) {
+    load();
+    Set<String> others = new HashSet<>(draining);
+    PoolNodes.names(batch).forEach(others::remove);
+    if (!others.isEmpty()) {
+      PoolNodes.registered(pool).stream()
+          .filter(node -> !node.cordoned() && others.contains(node.name()))
+          .forEach(node -> draining.remove(node.name()));
+      save();
+    }
   }
 
   private void beforeDisturbing(List<ClusterPod> pods) {

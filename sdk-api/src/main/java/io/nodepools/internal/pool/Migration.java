@@ -316,7 +316,9 @@ final class Migration<S> {
       // Only the machines that have a successor.
       source.drainBatch(
           drainer, batch.stream().filter(machine -> machine.node().isPresent()).toList());
-      requireSize(gate(taints, WorkloadWatch.Scope.UNCONFIRMED).pass(List.of()), 1);
+      // A surplus node needs no machine there, so the destination may rightly still be empty.
+      requireSize(
+          gate(taints, WorkloadWatch.Scope.UNCONFIRMED).pass(List.of()), Math.min(1, desired));
     }
     Pool<S> now = source.findSettled().orElseThrow(() -> PoolContext.notFound(source.name()));
     List<PoolNode> going = PoolNodes.stillIn(now.nodes(), batch);

@@ -165,7 +165,7 @@ final class ReplacingRollout<S> {
       }
       Pool<S> before = pool;
       List<PoolNode> surged = sizes.toSurge(batch, left);
-      pool = call.batches().run(() -> replace(before, batch, surged, gate, keepSurgeNodes));
+      pool = call.batches().run(() -> replace(before, batch, surged, order, gate, keepSurgeNodes));
     }
     call.batches().remaining(0);
     context.workloads().finish();
@@ -176,6 +176,7 @@ final class ReplacingRollout<S> {
       Pool<S> before,
       List<PoolNode> batch,
       List<PoolNode> surged,
+      TurnOrder order,
       HealthGate<S> gate,
       Consumer<Pool<S>> keepSurgeNodes) {
     Pool<S> pool = before;
@@ -187,6 +188,7 @@ final class ReplacingRollout<S> {
       call.perform(pool.surge(surged));
       surged.forEach(node -> call.progress().surplus(node.name()));
       pool = pass(gate, List.of(), keepSurgeNodes);
+      order.requireStillEligible(batch, pool);
     }
     return retire(batch, drain(pool, PoolNodes.stillIn(pool.nodes(), batch)), gate);
   }
@@ -291,7 +293,13 @@ final class ReplacingRollout<S> {
           Code.BACKEND_FAILURE,
           "The backend was asked to end " + Text.nodes(PoolNodes.names(batch)) + ", and has not");
     }
-    removal.retire(batch, drainer, pool -> keepReplacingAll(pool, batch));
+    removal.retire(
+        batch,
+        drainer,
+        pool -> {
+          keepReplacingAll(pool, batch);
+          context.workloads().beforeEnding(batch, pool.nodes());
+        });
     call.removed(PoolNodes.names(batch));
     Pool<S> pool = pass(gate, batch, reading -> {});
     call.progress().finishedBatch();

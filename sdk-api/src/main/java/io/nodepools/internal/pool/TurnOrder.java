@@ -2,9 +2,12 @@ package io.nodepools.internal.pool;
 
 import io.nodepools.PoolNode;
 import io.nodepools.internal.NodeMarks.Purpose;
+import io.nodepools.internal.PoolNodes;
 import io.nodepools.internal.Text;
 import io.nodepools.internal.drain.WorkloadWatch;
 import io.nodepools.internal.port.ClusterPod;
+import io.nodepools.internal.run.ReplanException;
+import io.nodepools.spi.Pool;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
@@ -83,6 +86,22 @@ final class TurnOrder implements Comparator<PoolNode> {
   Collection<PoolNode> eligible(Collection<PoolNode> ordered) {
     List<PoolNode> harmless = watch.hasUnconfirmed() ? outOfService(ordered) : List.of();
     return harmless.isEmpty() ? ordered : harmless;
+  }
+
+  /**
+   * Has the turns planned again if a node that went ahead for being broken serves again. The gate
+   * has not waited for the workloads then, if another node is broken.
+   */
+  void requireStillEligible(List<PoolNode> batch, Pool<?> now) {
+    List<PoolNode> broken =
+        batch.stream().filter(node -> !isUsable(node) && !watch.isDraining(node.name())).toList();
+    if (!broken.isEmpty() && watch.hasUnconfirmed()) {
+      for (PoolNode node : PoolNodes.stillIn(now.nodes(), broken)) {
+        if (isUsable(node)) {
+          throw new ReplanException("node " + node.name() + " has recovered");
+        }
+      }
+    }
   }
 
   private int rank(PoolNode node) {

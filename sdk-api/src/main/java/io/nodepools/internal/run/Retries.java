@@ -17,6 +17,10 @@ import java.util.function.Supplier;
 final class Retries {
   private static final Duration LIMIT_AT_START = Duration.ofSeconds(10);
   private static final Duration LIMIT_UNDER_WAY = Duration.ofMinutes(5);
+
+  /** For all the pauses of one loop, since an autoscaler can supply progress for ever. */
+  private static final Duration LIMIT_IN_ALL = Duration.ofHours(1);
+
   private static final Duration SHORTEST_PAUSE = Duration.ofMillis(100);
   private static final Duration LONGEST_PAUSE = Duration.ofSeconds(5);
 
@@ -38,6 +42,7 @@ final class Retries {
   <T> T repeat(Supplier<T> work) {
     long failingSince = 0;
     int milestones = -1;
+    Duration paused = Duration.ZERO;
     while (true) {
       try {
         return work.get();
@@ -54,7 +59,12 @@ final class Retries {
         if (failingFor.compareTo(limit(e)) >= 0) {
           throw gaveUp(e, "Retried for " + Text.duration(failingFor));
         }
-        pauseAfter(e, Collections.min(List.of(failingFor.dividedBy(2), LONGEST_PAUSE)));
+        if (paused.compareTo(LIMIT_IN_ALL) >= 0) {
+          throw gaveUp(e, "Retried for " + Text.duration(paused) + " in all");
+        }
+        paused =
+            paused.plus(
+                pauseAfter(e, Collections.min(List.of(failingFor.dividedBy(2), LONGEST_PAUSE))));
       }
     }
   }
@@ -78,10 +88,13 @@ final class Retries {
     return failure.code() == Code.UNREACHABLE ? Duration.ZERO : LIMIT_AT_START;
   }
 
-  private void pauseAfter(NodepoolException failure, Duration duration) {
+  /** Returns how long it paused. */
+  private Duration pauseAfter(NodepoolException failure, Duration wanted) {
     call.progress().retrying(failure);
+    Duration pause = Collections.max(List.of(wanted, SHORTEST_PAUSE));
     try {
-      call.pause(Collections.max(List.of(duration, SHORTEST_PAUSE)));
+      call.pause(pause);
+      return pause;
     } catch (NodepoolException e) {
       throw new NodepoolException(
           e.code(), e.reason() + " (last failure: " + failure.reason() + ")", failure);

@@ -153,6 +153,12 @@ final class Observer {
     if (written && (kind == Write.Kind.CORDON || kind == Write.Kind.UNCORDON)) {
       checkCordon(actor, kind, subject, before);
     }
+    if (call.operation().kind().isUncordon()
+        && bearsOurCordon(before, subject)
+        && !bearsOurCordon(after, subject)) {
+      // The uncordon has ended a drain's hold, even if a campaign keeps the node cordoned for now.
+      cordons.lifted(subject);
+    }
     call.wrote();
     return written;
   }
@@ -381,6 +387,13 @@ final class Observer {
   /** No call in progress answers for this node's cordon any longer. */
   private void disown(String node) {
     actors.forEach(actor -> actor.call().cordoned.remove(node));
+  }
+
+  private static boolean bearsOurCordon(State state, String node) {
+    return state
+        .node(node)
+        .filter(found -> found.annotations().containsKey("nodepools.io/cordoned"))
+        .isPresent();
   }
 
   private static String changes(State before, State after) {

@@ -12,6 +12,8 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Every kind of call, among rivals and under the eyes of an {@link Observer}. */
 class SimulationTest {
@@ -43,6 +45,20 @@ class SimulationTest {
     if (SEEDS >= ENOUGH_FOR_STATISTICS) {
       assertNotVacuous(tally);
     }
+  }
+
+  /** Cases so rare that the first thousand seeds have none. A change to the draws may move them. */
+  @ParameterizedTest(name = "{1}")
+  @CsvSource({
+    "1080, a migration into an empty pool begins with a node that has been surged",
+    "3136, an update ends on a node that a campaign has taken",
+    "43778, a pod becomes ready during an outage while its watch is silent",
+    "49161, a broken node recovers during its surge and another breaks",
+    "49900, a half-drained node is uncordoned and a broken one goes first",
+    "67449, a write keeps failing while an autoscaler supplies new nodes"
+  })
+  void promisesHoldWhen(long seed, String story) {
+    assertThat(run(seed, new Simulation(seed, new Tally()))).as(story).isEmpty();
   }
 
   @Test

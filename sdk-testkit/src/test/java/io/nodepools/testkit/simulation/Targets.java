@@ -294,7 +294,13 @@ final class Targets {
 
   private void addCordonGaps(List<Gap> gaps, CallRecord call) {
     for (String name : call.cordoned) {
-      require(gaps, cluster.node(name).isEmpty(), name + " is left cordoned");
+      cluster
+          .node(name)
+          .ifPresent(
+              node ->
+                  gaps.add(
+                      Gap.unlessWarnedOf(
+                          "node " + name + " is left to campaign", name + " is left cordoned")));
     }
   }
 

@@ -89,6 +89,10 @@ final class WorkloadObserver {
     } else if (kind == Write.Kind.TERMINATE_NODE || kind == Write.Kind.UNCORDON) {
       owed = Set.copyOf(baselines.keySet());
       untouched = inService(cluster.machines());
+    } else if (kind == Write.Kind.UPDATE_POOL && sawItScaledToNothing()) {
+      // An ensure goes on to raise such a pool to its minimum.
+      baselines.clear();
+      owed = Set.of();
     } else if (kind == Write.Kind.CORDON
         && untouched.contains(subject)
         && call.poolReading()
@@ -100,10 +104,15 @@ final class WorkloadObserver {
   }
 
   void succeeded(Tally tally) {
-    if (call.operation().kind() == Operation.Kind.MIGRATE
-        || call.poolReading().filter(pool -> pool.size().desired() == 0).isEmpty()) {
+    if (!sawItScaledToNothing()) {
       checkBack(baselines.keySet(), tally);
     }
+  }
+
+  /** Whoever has done that answers for the pods. A migration does it itself. */
+  private boolean sawItScaledToNothing() {
+    return call.operation().kind() != Operation.Kind.MIGRATE
+        && call.poolReading().filter(pool -> pool.size().desired() == 0).isPresent();
   }
 
   /** The call has returned or thrown, and has not said that it may have left a pod behind. */
