@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.nodepools.NodepoolException.Code;
+import io.nodepools.ProgressEvent;
+import io.nodepools.RunOptions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -94,6 +96,27 @@ class AdoptionTest extends OnFakeMachines {
     assertThat(site.status().spec().machines().get(0).privateAddress()).contains("127.0.0.101");
     assertThatThrownBy(() -> FakeSite.changing(spec, "w1", w1 -> w1.publicAddress("127.0.0.1.")))
         .hasMessageContaining("must be an IP address or a DNS name");
+  }
+
+  @Test
+  void aMachineIsCheckedAgainBetweenItsDrainAndItsWipe() {
+    site.given(spec("w1", "w2"));
+    RunOptions goneWhenDrained =
+        RunOptions.builder()
+            .listener(
+                event -> {
+                  if (event.kind() == ProgressEvent.Kind.NODE_DRAINED) {
+                    machines.dead.add("w2");
+                  }
+                })
+            .build();
+
+    failure(
+        Code.BLOCKED,
+        "node w2",
+        () -> cluster.reconcile(spec("w1").build(), ReconcileOptions.defaults(), goneWhenDrained));
+
+    assertThat(machines.changes()).isEmpty();
   }
 
   @Test

@@ -274,6 +274,7 @@ class LocalRunnerIT {
         "the machine at localhost does not have 192.0.2.7",
         () -> cluster.terminate("named"));
     assertThat(lab.takeLog()).isEmpty();
+    assertThat(cluster.probe(insisting.machines(), RunOptions.defaults())).isEmpty();
     lab.answerAs("192.0.2.7");
     cluster.terminate("named");
     assertThat(lab.takeLog()).contains("wipe named");

@@ -9,6 +9,7 @@ import io.nodepools.custom.internal.state.Member;
 import io.nodepools.custom.internal.state.Transitions;
 import io.nodepools.spi.Calls;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -107,13 +108,31 @@ class StackedEtcdTest extends OnFakeMachines {
 
     site.assertRefused(
         Code.UNSUPPORTED,
-        variable + " of cp1",
+        "the etcd address of cp1",
         () -> cluster.reconcile(FakeSite.changing(spec("w1"), "cp1", cp1 -> cp1.variables(moved))));
     assertThat(
             cluster.plan(FakeSite.changing(spec("w1"), "cp1", cp1 -> cp1.variables(same))).steps())
         .isNotEmpty();
     assertThat(cluster.plan(FakeSite.changing(spec("w1"), "w1", w1 -> w1.variables(moved))).steps())
         .isNotEmpty();
+  }
+
+  @Test
+  void aMembersAddressIsTheOneThatItsVariablesResultIn() {
+    Variables apart = Variables.none().with("access_ip", "127.0.0.99");
+    Function<Variables, ClusterSpec> with =
+        set -> FakeSite.changing(spec("w1"), "cp1", cp1 -> cp1.variables(set));
+    site.given(with.apply(apart).toBuilder());
+
+    assertThat(cluster.plan(with.apply(apart.with("etcd_access_address", "127.0.0.99"))).steps())
+        .isNotEmpty();
+    for (Variables moved :
+        List.of(
+            apart.with("etcd_access_address", "127.0.0.11"),
+            apart.with("etcd_peer_url", "https://127.0.0.98:2380"))) {
+      site.assertRefused(
+          Code.UNSUPPORTED, "the etcd address of cp1", () -> cluster.plan(with.apply(moved)));
+    }
   }
 
   @Test

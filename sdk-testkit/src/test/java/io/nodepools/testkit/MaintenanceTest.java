@@ -109,7 +109,8 @@ class MaintenanceTest extends OnTheFake {
     assertThat(failure.cordonedNodes()).containsExactly("web-0");
     assertThat(cluster.uncordon("tier=web").warnings())
         .anyMatch(warning -> warning.contains("campaign kernel"));
-    pools.apply(Change.uncordon("web"));
+    assertThat(pools.apply(Change.uncordon("web")).warnings())
+        .anyMatch(warning -> warning.contains("campaign kernel"));
     assertThatCluster().hasCordonedNodes("web-0");
     failure(Code.BUSY, () -> maintain(MaintenanceOptions.builder("other").build(), this::reboot));
 

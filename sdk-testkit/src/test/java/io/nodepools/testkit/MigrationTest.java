@@ -16,6 +16,8 @@ import io.nodepools.Size;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class MigrationTest extends OnTheFake {
   private static final Change<FakeSpec> FORTH = Change.migrate("web", "green");
@@ -50,6 +52,20 @@ class MigrationTest extends OnTheFake {
         .hasNoLeftovers();
     assertThat(pools.activity("web")).isEmpty();
     assertThat(pools.activity("green")).isEmpty();
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 3})
+  void aNodeWhoseSurgeHasFailedGetsASuccessorToo(int nodes) {
+    given(Size.of(nodes), Size.of(0, 0, 9), OLD);
+    cluster.inject(Fault.nodesNeverJoin(1));
+    failure(Code.UNHEALTHY, () -> pools.upgrade("web", TO_NEW));
+
+    pools.apply(FORTH);
+
+    assertThat(pools.nodes("web")).isEmpty();
+    assertThatCluster().hasReadyNodes("green", nodes).hasCordonedNodes().hasNoLeftovers();
+    assertThat(workloads.readyReplicas(app)).isEqualTo(2 * nodes);
   }
 
   @Test

@@ -31,9 +31,11 @@ import io.nodepools.spi.UpgradeStyle;
 import io.nodepools.testkit.internal.FakeDriver;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
@@ -649,5 +651,25 @@ class RivalsTest extends OnTheFake {
         overriding("updateSpec", arguments -> TemplateChange.of(List.of(rival), List.of()));
 
     failure(Code.CONFLICT, () -> overtaken.updateSpec("web", OLD));
+  }
+
+  @Test
+  void aRolloutGoesOnThroughOutagesThatAddUpToHours() {
+    givenPool(40);
+    Set<Integer> batches = new HashSet<>();
+    ProgressListener outagePerBatch =
+        event -> {
+          int ended = written(Write.Kind.TERMINATE_NODE).size();
+          if (event.kind() == ProgressEvent.Kind.STEP && ended > 0 && batches.add(ended)) {
+            cluster.inject(Fault.outage(Duration.ofMinutes(3)));
+          }
+        };
+
+    pools.apply(
+        Change.replace("web"),
+        RunOptions.builder().timeout(Duration.ofDays(1)).listener(outagePerBatch).build());
+
+    assertThat(written(Write.Kind.TERMINATE_NODE)).hasSize(40);
+    assertThat(batches).hasSizeGreaterThan(30);
   }
 }

@@ -29,8 +29,10 @@ import io.nodepools.internal.run.LeaseLock;
 import io.nodepools.internal.run.RunningCall;
 import io.nodepools.spi.JsonFormat;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
@@ -232,9 +234,6 @@ public final class NodeEngine implements Planning<NodeEngine.Job, NodeSelection>
           "Cordon " + PoolNodes.describe(nodes),
           () -> new NodeMarker(port, call).cordon(nodes, Purpose.DRAIN));
     } else if (job instanceof UncordonJob uncordon) {
-      nodes.stream()
-          .filter(node -> uncordon.scope() == UncordonScope.OURS)
-          .forEach(node -> CampaignMarks.leftToCampaign(node).ifPresent(draft::warn));
       if (uncordon.scope() != UncordonScope.OURS) {
         draft.option("scope", uncordon.scope().name());
       }
@@ -253,16 +252,16 @@ public final class NodeEngine implements Planning<NodeEngine.Job, NodeSelection>
 
   /** A node stays the campaign's although the action has changed the labels that selected it. */
   private List<ClusterNode> withUnfinished(RunningCall call, MaintainJob job) {
-    List<ClusterNode> selected = select(call, job.selection());
     if (job.selection().selector().isEmpty()) {
-      return selected;
+      return select(call, job.selection());
     }
-    Set<String> names = PoolNodes.nameSet(selected);
     Optional<String> ours = Optional.of(job.options().campaign());
-    return sorted(
-        port.nodesMatching(call, "").stream()
-            .filter(node -> names.contains(node.name()) || CampaignMarks.current(node).equals(ours))
-            .toList());
+    Map<String, ClusterNode> byName = new HashMap<>();
+    port.nodesMatching(call, "").stream()
+        .filter(node -> CampaignMarks.current(node).equals(ours))
+        .forEach(node -> byName.put(node.name(), node));
+    select(call, job.selection()).forEach(node -> byName.put(node.name(), node));
+    return sorted(List.copyOf(byName.values()));
   }
 
   private static List<ClusterNode> sorted(List<ClusterNode> nodes) {

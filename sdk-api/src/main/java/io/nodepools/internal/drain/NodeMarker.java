@@ -111,6 +111,9 @@ public final class NodeMarker {
 
   /** Adds the steps that lift cordons and marks from those of the nodes that have any. */
   public void addUncordon(PlanDraft draft, List<ClusterNode> nodes, UncordonScope scope) {
+    if (scope == UncordonScope.OURS) {
+      nodes.forEach(node -> CampaignMarks.leftToCampaign(node).ifPresent(draft::warn));
+    }
     // A node that somebody else had cordoned bears no mark of the drain that orphaned its pods.
     addLifting(draft, nodes, node -> NodeMarks.uncordoning(node, scope), nodes);
   }

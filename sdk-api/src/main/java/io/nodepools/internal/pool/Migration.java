@@ -152,16 +152,17 @@ final class Migration<S> {
         .flatMapToInt(node -> NodeMarks.successorAt(node, to).stream());
   }
 
-  /** A machine with no Node holds no pods, and a surplus one has its successor in its own pool. */
+  /**
+   * A machine with no Node holds no pods. A surplus one counts, since its surge may have failed.
+   */
   private List<PoolNode> withoutSuccessor(List<PoolNode> machines) {
     return machines.stream()
         .filter(
             machine ->
-                !machine.surplus()
-                    && machine
-                        .node()
-                        .filter(node -> NodeMarks.successorAt(node, destination.name()).isEmpty())
-                        .isPresent())
+                machine
+                    .node()
+                    .filter(node -> NodeMarks.successorAt(node, destination.name()).isEmpty())
+                    .isPresent())
         .toList();
   }
 
@@ -316,9 +317,7 @@ final class Migration<S> {
       // Only the machines that have a successor.
       source.drainBatch(
           drainer, batch.stream().filter(machine -> machine.node().isPresent()).toList());
-      // A surplus node needs no machine there, so the destination may rightly still be empty.
-      requireSize(
-          gate(taints, WorkloadWatch.Scope.UNCONFIRMED).pass(List.of()), Math.min(1, desired));
+      requireSize(gate(taints, WorkloadWatch.Scope.UNCONFIRMED).pass(List.of()), 1);
     }
     Pool<S> now = source.findSettled().orElseThrow(() -> PoolContext.notFound(source.name()));
     List<PoolNode> going = PoolNodes.stillIn(now.nodes(), batch);

@@ -24,6 +24,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 
 /**
  * Replaces nodes in batches: start replacements, check health, drain, end the old machines, check
@@ -142,7 +143,7 @@ final class ReplacingRollout<S> {
     Consumer<Pool<S>> keepEarlierOnes =
         going.stream().anyMatch(PoolNode::surplus) ? keepSurgeNodes : reading -> {};
     marker.choose(PoolNodes.registered(going), Purpose.REPLACEMENT);
-    keepReplacingAll(pool, List.of());
+    keepReplacingAll(context::read, List.of());
     // A machine with no Node holds no pods, and may be one whose removal was cut off.
     List<PoolNode> unregistered = going.stream().filter(node -> node.node().isEmpty()).toList();
     if (pool.machinesInService().isPresent()) {
@@ -297,7 +298,7 @@ final class ReplacingRollout<S> {
         batch,
         drainer,
         pool -> {
-          keepReplacingAll(pool, batch);
+          keepReplacingAll(() -> pool, batch);
           context.workloads().beforeEnding(batch, pool.nodes());
         });
     call.removed(PoolNodes.names(batch));
@@ -307,20 +308,20 @@ final class ReplacingRollout<S> {
   }
 
   /** Keeps the replace-all marker on a node that stays, so that a repeated call can find it. */
-  private void keepReplacingAll(Pool<S> pool, List<PoolNode> leaving) {
+  private void keepReplacingAll(Supplier<Pool<S>> reading, List<PoolNode> leaving) {
     if (!(context.request().goal() instanceof Goal.ReplaceAll)) {
       return;
     }
     Set<String> ids = PoolNodes.ids(leaving);
     List<PoolNode> staying =
-        pool.nodes().stream()
+        reading.get().nodes().stream()
             .filter(node -> node.node().isPresent() && !ids.contains(node.id()))
             .toList();
     if (PoolNodes.registered(staying).stream().noneMatch(NodeMarks::saysReplacingAll)) {
       // The marker says that unmarked nodes are new, and an uncordon may have unmarked old ones.
       marker.choose(
           PoolNodes.registered(staying.stream().filter(goes).toList()).stream()
-              .filter(node -> !leaving.isEmpty() && !NodeMarks.awaitsReplacement(node))
+              .filter(node -> !NodeMarks.awaitsReplacement(node))
               .toList(),
           Purpose.REPLACEMENT);
       staying.stream()

@@ -18,7 +18,9 @@ final class Retries {
   private static final Duration LIMIT_AT_START = Duration.ofSeconds(10);
   private static final Duration LIMIT_UNDER_WAY = Duration.ofMinutes(5);
 
-  /** For all the pauses of one loop, since an autoscaler can supply progress for ever. */
+  /**
+   * For the pauses of one loop within a batch, since an autoscaler can supply progress for ever.
+   */
   private static final Duration LIMIT_IN_ALL = Duration.ofHours(1);
 
   private static final Duration SHORTEST_PAUSE = Duration.ofMillis(100);
@@ -42,6 +44,7 @@ final class Retries {
   <T> T repeat(Supplier<T> work) {
     long failingSince = 0;
     int milestones = -1;
+    int batches = 0;
     Duration paused = Duration.ZERO;
     while (true) {
       try {
@@ -58,6 +61,10 @@ final class Retries {
         Duration failingFor = Duration.ofNanos(call.nanos() - failingSince);
         if (failingFor.compareTo(limit(e)) >= 0) {
           throw gaveUp(e, "Retried for " + Text.duration(failingFor));
+        }
+        if (batches != call.progress().finishedBatches()) {
+          batches = call.progress().finishedBatches();
+          paused = Duration.ZERO;
         }
         if (paused.compareTo(LIMIT_IN_ALL) >= 0) {
           throw gaveUp(e, "Retried for " + Text.duration(paused) + " in all");

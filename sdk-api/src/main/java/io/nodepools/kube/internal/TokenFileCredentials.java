@@ -27,15 +27,22 @@ final class TokenFileCredentials extends ExpiringCredentials {
         token = current;
         return new Issued(base.withToken(token), Instant.now().plusSeconds(60));
       }
-      // The server would take an empty token for an anonymous user, and forbid everything.
-      if (token.isBlank() && base.keys().isEmpty()) {
-        throw new IOException("it is empty");
-      }
       // An agent that rewrites the file in place empties it first, so look again next time.
-      return new Issued(base.withToken(token), Instant.now());
+      if (!token.isBlank()) {
+        return new Issued(base.withToken(token), Instant.now());
+      }
+      // The server would take an empty token for an anonymous user, and forbid everything.
+      if (base.keys().isEmpty()) {
+        throw new NodepoolException(
+            NodepoolException.Code.CONFIGURATION, unusable() + "it is empty");
+      }
+      return new Issued(base, Instant.now());
     } catch (IOException | IllegalArgumentException e) {
-      throw new NodepoolException(
-          NodepoolException.Code.CONFIGURATION, "Cannot use the token file " + file + ": " + e, e);
+      throw new NodepoolException(NodepoolException.Code.CONFIGURATION, unusable() + e, e);
     }
+  }
+
+  private String unusable() {
+    return "Cannot use the token file " + file + ": ";
   }
 }

@@ -320,6 +320,11 @@ final class Observer {
           !call.operation().kind().isRollout() || !call.launched.contains(name),
           () -> name + " was started and ended by the same rollout");
     }
+    // An ensure grows its pool apart from its rollout, which may then find those outdated.
+    if (call.operation().kind() == Operation.Kind.ENSURE
+        && before.size().desired() < after.size().desired()) {
+      return;
+    }
     after.machines().stream()
         .map(PoolNode::name)
         .filter(name -> before.machine(name).isEmpty())

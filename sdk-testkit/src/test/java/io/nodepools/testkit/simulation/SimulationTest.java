@@ -55,7 +55,9 @@ class SimulationTest {
     "43778, a pod becomes ready during an outage while its watch is silent",
     "49161, a broken node recovers during its surge and another breaks",
     "49900, a half-drained node is uncordoned and a broken one goes first",
-    "67449, a write keeps failing while an autoscaler supplies new nodes"
+    "67449, a write keeps failing while an autoscaler supplies new nodes",
+    "184957, an uncordon unmarks nodes while a replacement of all is marking them",
+    "225130, every node is replaced between the first two readings of a campaign"
   })
   void promisesHoldWhen(long seed, String story) {
     assertThat(run(seed, new Simulation(seed, new Tally()))).as(story).isEmpty();

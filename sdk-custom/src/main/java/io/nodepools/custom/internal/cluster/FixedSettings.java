@@ -128,11 +128,8 @@ final class FixedSettings {
       if (etcd.contains(name) && differs.test("etcd_data_dir", "/var/lib/etcd")) {
         refuse("etcd_data_dir", name, "etcd would lose its data");
       }
-      for (String variable : List.of("access_ip", "etcd_address", "etcd_access_address")) {
-        if (etcd.contains(name)
-            && differs.test(variable, RoleAssignments.privateAddress(old.machine(name)))) {
-          refuse(variable, name, "the other etcd members would lose it");
-        }
+      if (etcd.contains(name) && !etcdAddresses(old, name).equals(etcdAddresses(roles, name))) {
+        refuse("the etcd address", name, "the other members would lose it; see access_ip");
       }
       if (state.member(name).isInstalled() && differs.test("container_manager", "containerd")) {
         refuse("container_manager", name, "Kubespray would uninstall the running runtime");
@@ -144,6 +141,20 @@ final class FixedSettings {
         refuse(ApiEndpointRules.SERVER_PORT, name, "kube-vip would leave controlPlanePort");
       }
     }
+  }
+
+  /** Where Kubespray has a member listen, and where it has the others reach it. */
+  private static List<Object> etcdAddresses(RoleAssignments roles, String name) {
+    Object listens =
+        roles
+            .variable(name, "etcd_address")
+            .orElse(RoleAssignments.privateAddress(roles.machine(name)));
+    Object reached =
+        roles
+            .variable(name, "etcd_access_address")
+            .or(() -> roles.variable(name, "access_ip"))
+            .orElse(listens);
+    return List.of(listens, reached, roles.variable(name, "etcd_peer_url"));
   }
 
   private void refuse(String variable, String machine, String consequence) {

@@ -130,6 +130,8 @@ final class Membership {
 
   /** Removes drained machines. The dead go first and alone, as the flags for them cover a run. */
   void remove(List<String> machines, UnaryOperator<ClusterState> resize) {
+    // A name may have come to lead elsewhere during the drain.
+    session.preflight().forget(machines);
     Set<String> dead = new LinkedHashSet<>(checkRemoval(machines));
     List<String> alive = machines.stream().filter(name -> !dead.contains(name)).toList();
     cordon(machines);

@@ -21,7 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Logs in to machines before a run needs them, each at most once in a call. */
+/** Logs in to machines before a run needs them, and remembers what it found for the call. */
 final class SshPreflight {
   private final Session session;
   private final Map<String, Finding> findings = new HashMap<>();
@@ -75,7 +75,7 @@ final class SshPreflight {
     }
   }
 
-  /** After a reset, what was found no longer holds. */
+  /** Has these machines logged in to again, since what was found may no longer hold. */
   void forget(Collection<String> names) {
     names.forEach(findings::remove);
   }

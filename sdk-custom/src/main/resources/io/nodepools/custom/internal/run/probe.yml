@@ -18,5 +18,8 @@
         PATH="$PATH:/usr/sbin:/sbin";
         if command -v ip >/dev/null && ! ip -4 route get {{ ip | quote }} | grep -q '^local ';
         then echo the machine at {{ ansible_host | quote }} does not have {{ ip | quote }}; exit 1; fi
-      when: ip != ansible_host and not ignore_assert_errors | default(false) | bool
+      when:
+        - "'k8s_cluster' in groups"
+        - ip != ansible_host
+        - not ignore_assert_errors | default(false) | bool
       changed_when: false
