@@ -36,7 +36,7 @@ class KubesprayContractIT extends NodepoolContract<KubespraySpec> {
     cluster.reconcile(
         lab.spec()
             .kubernetesVersion("1.34")
-            .machines(Stream.of("cp1", "w1", "w2", "w3", "w4").map(lab::machine).toList())
+            .machines(Stream.of("cp1", "w1", "w2", "w3", "w4", "w5").map(lab::machine).toList())
             .controlPlane(List.of("cp1"))
             .build());
     connection = cluster.connect();
@@ -77,6 +77,6 @@ class KubesprayContractIT extends NodepoolContract<KubespraySpec> {
 
   @Override
   protected KubespraySpec otherSpec() {
-    return spec().toBuilder().machines(List.of("w4")).build();
+    return spec().toBuilder().machines(List.of("w4", "w5")).build();
   }
 }
