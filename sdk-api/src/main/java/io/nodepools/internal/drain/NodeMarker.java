@@ -14,6 +14,7 @@ import io.nodepools.internal.port.ClusterPort;
 import io.nodepools.internal.run.NodeEvents;
 import io.nodepools.internal.run.RunningCall;
 import io.nodepools.spi.NodeEdit;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -156,18 +157,16 @@ public final class NodeMarker {
           edit(node, now -> ifItChanges(now, lifting), "released");
           call.progress().released(node.name());
         });
-    held.stream()
-        .map(node -> lifting.apply(node).applyTo(node))
-        .filter(CampaignMarks::holdsCordon)
-        .forEach(node -> CampaignMarks.leftToCampaign(node).ifPresent(call::warn));
-    call.nodeEvents()
-        .write(
-            port,
-            NodeEvents.Reason.UNCORDONED,
-            held.stream()
-                .filter(node -> node.cordoned() && !lifting.apply(node).applyTo(node).cordoned())
-                .map(ClusterNode::name)
-                .toList());
+    List<String> uncordoned = new ArrayList<>();
+    for (ClusterNode node : held) {
+      ClusterNode lifted = lifting.apply(node).applyTo(node);
+      if (CampaignMarks.holdsCordon(lifted)) {
+        CampaignMarks.leftToCampaign(lifted).ifPresent(call::warn);
+      } else if (node.cordoned() && !lifted.cordoned()) {
+        uncordoned.add(node.name());
+      }
+    }
+    call.nodeEvents().write(port, NodeEvents.Reason.UNCORDONED, uncordoned);
   }
 
   private static Function<ClusterNode, NodeEdit> releasing(Purpose purpose) {

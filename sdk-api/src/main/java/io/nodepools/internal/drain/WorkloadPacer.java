@@ -74,7 +74,7 @@ final class WorkloadPacer {
 
   /** Takes out the pods that have to wait, and returns when it is next worth looking at them. */
   long holdBack(List<LeavingPod> due) {
-    long freshUntil = call.nanos() + OLDEST_READING_NANOS + 4 * lastRoundTook;
+    long freshUntil = call.nanos() + longestFreshRound();
     if (rules.needsVolumes()) {
       rules.volumes().load(due.stream().map(LeavingPod::pod).toList());
     }
@@ -158,13 +158,17 @@ final class WorkloadPacer {
     call.forEach(
         toOrphan.entrySet(), each -> port.workloads().orphan(call, each.getKey(), each.getValue()));
     long took = call.nanos() - began;
-    // One slow round may be a stall, and its readings old. If all are slow, the server is.
-    if (took > OLDEST_READING_NANOS + 4 * lastRoundTook) {
+    if (took > longestFreshRound()) {
       paces.values().forEach(pace -> pace.cleared.clear());
     }
     if (!toRead.isEmpty()) {
       lastRoundTook = took;
     }
+  }
+
+  /** One slow round may be a stall, and its readings old. If all are slow, the server is. */
+  private long longestFreshRound() {
+    return OLDEST_READING_NANOS + 4 * lastRoundTook;
   }
 
   private void note(Pace pace, WorkloadState workload) {
