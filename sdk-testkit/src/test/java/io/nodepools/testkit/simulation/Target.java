@@ -4,13 +4,15 @@ import io.nodepools.ClusterNode;
 import io.nodepools.Result;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Pattern;
 
 /** What is true of the cluster once a call has succeeded. */
 interface Target {
   /**
    * One way in which the cluster falls short.
    *
-   * @param warning words with which a warning of the result makes it acceptable
+   * @param warning a regular expression; a warning of the result that has a match makes it
+   *     acceptable
    */
   record Gap(String text, Optional<String> warning) {
     static Gap of(String text) {
@@ -18,16 +20,22 @@ interface Target {
     }
 
     static Gap unlessWarnedOf(String words, String text) {
-      return new Gap(text, Optional.of(words));
+      return new Gap(text, Optional.of(Pattern.quote(words)));
+    }
+
+    /** The warning about starting machines names only the first few of them. */
+    static Gap unlessWarnedOfStarting(String machine, String text) {
+      return new Gap(
+          text,
+          Optional.of(
+              Pattern.quote(machine) + "|^machines that are still starting.* and [0-9]+ more$"));
     }
 
     boolean isAdmittedBy(Result result) {
-      return warning.isPresent()
-          && result.warnings().stream()
-              .anyMatch(
-                  given ->
-                      given.contains(warning.get())
-                          || given.matches("machines that are still starting.* and [0-9]+ more"));
+      return warning
+          .filter(
+              regex -> result.warnings().stream().anyMatch(Pattern.compile(regex).asPredicate()))
+          .isPresent();
     }
 
     @Override

@@ -126,7 +126,7 @@ final class Targets {
               value.equals(node.labels().get(key)) && node.taints().containsAll(taints),
               name + " lacks the label or a taint");
         } else if (launchedWithout.contains(name) && machine.failure().isEmpty()) {
-          gaps.add(Gap.unlessWarnedOf(name, name + " will join without the label"));
+          gaps.add(Gap.unlessWarnedOfStarting(name, name + " will join without the label"));
         }
       }
       addCordonGaps(gaps, call);
